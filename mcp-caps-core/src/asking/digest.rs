@@ -1,0 +1,100 @@
+//! Digests and random handles.
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{handler::Caller, schema::Object};
+
+/// What a retry must repeat: the server, the handler, the arguments and the caller.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Binding {
+    pub(super) digest: [u8; 32],
+    /// Roughly the memory that the arguments take.
+    pub(super) bytes: usize,
+}
+
+impl Binding {
+    pub(crate) fn new(handler: &[&str], arguments: &Object, caller: Option<&Caller>) -> Self {
+        let mut hasher = Hasher { sha: Sha256::new(), bytes: 0 };
+        hasher.tag(b'[', handler.len());
+        for part in handler.iter().copied().chain(caller.map(Caller::id)) {
+            hasher.text(b'"', part);
+        }
+        hasher.object(arguments);
+        Self { digest: hasher.sha.finalize().into(), bytes: hasher.bytes }
+    }
+
+    /// For a call that is never retried, and so needs only its size.
+    pub(crate) fn unbound(arguments: &Object) -> Self {
+        fn size(value: &Value) -> usize {
+            match value {
+                Value::String(text) => TAG_BYTES + text.len(),
+                Value::Array(items) => TAG_BYTES + items.iter().map(size).sum::<usize>(),
+                Value::Object(members) => {
+                    members.iter().map(|(name, it)| name.len() + size(it)).sum()
+                }
+                _ => TAG_BYTES,
+            }
+        }
+        Self { digest: [0; 32], bytes: arguments.values().map(size).sum() }
+    }
+}
+
+const TAG_BYTES: usize = 9;
+
+/// Hashes JSON so that the order of an object's members does not matter.
+struct Hasher {
+    sha: Sha256,
+    bytes: usize,
+}
+
+impl Hasher {
+    fn tag(&mut self, tag: u8, len: usize) {
+        self.sha.update([tag]);
+        self.sha.update((len as u64).to_le_bytes());
+        self.bytes += TAG_BYTES;
+    }
+
+    fn text(&mut self, tag: u8, text: &str) {
+        self.tag(tag, text.len());
+        self.sha.update(text);
+        self.bytes += text.len();
+    }
+
+    fn object(&mut self, members: &Object) {
+        let mut members: Vec<_> = members.iter().collect();
+        members.sort_unstable_by_key(|it| it.0);
+        self.tag(b'{', members.len());
+        for (name, value) in members {
+            self.text(b'"', name);
+            self.value(value);
+        }
+    }
+
+    fn value(&mut self, value: &Value) {
+        match value {
+            Value::String(text) => self.text(b'"', text),
+            Value::Object(members) => self.object(members),
+            Value::Array(items) => {
+                self.tag(b'[', items.len());
+                items.iter().for_each(|item| self.value(item));
+            }
+            scalar => self.text(b'=', &scalar.to_string()),
+        }
+    }
+}
+
+pub(crate) fn hex_digest(text: &str) -> String {
+    Sha256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(super) fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the operating system provides randomness");
+    bytes
+}
+
+pub(super) fn unguessable_id() -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(random::<24>())
+}

@@ -1,0 +1,189 @@
+//! The types that a form's field can have.
+
+use serde_json::{Number, Value};
+
+use super::{Field, FormAnswers, ask::malformed};
+use crate::handler::Result;
+
+/// An enum whose variants a person picks from. Derive it.
+pub trait Choice: Sized {
+    /// Each variant's value on the wire, and its title if it has one.
+    const OPTIONS: &'static [(&'static str, Option<&'static str>)];
+
+    /// The variant with this value.
+    fn from_value(value: &str) -> Option<Self>;
+
+    /// This variant's value.
+    fn value(&self) -> &'static str;
+}
+
+#[doc(hidden)]
+#[derive(Clone)]
+pub enum FieldKind {
+    Text { format: Option<&'static str> },
+    Integer { min: Option<Number>, max: Option<Number> },
+    Number,
+    Boolean,
+    One(Vec<(String, Option<String>)>),
+    Many(Vec<(String, Option<String>)>),
+}
+
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a form's field cannot be a `{Self}`",
+    label = "forms are flat",
+    note = "use `String`, a number, `bool`, an enum that derives `Choice`, a `Vec` of such an enum, or an `Option` of one of these"
+)]
+pub trait FormField<M>: Sized {
+    /// The type without its `Option`.
+    type Plain;
+    const IS_OPTIONAL: bool = false;
+
+    fn kind() -> FieldKind;
+    fn read(answer: Value) -> Option<Self>;
+    fn write(value: Self::Plain) -> Value;
+
+    fn field(name: &'static str) -> Field<Self, M> {
+        Field::new(name)
+    }
+
+    fn take(answers: &mut FormAnswers, name: &str) -> Result<Self> {
+        Self::read(answers.0[name].take())
+            .ok_or_else(|| malformed(format!("`{name}` is out of range")))
+    }
+}
+
+pub struct Scalar;
+pub struct Single;
+pub struct Multiple;
+pub struct Optional<M>(M);
+
+macro_rules! scalars {
+    ($($type:ty => $kind:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl FormField<Scalar> for $type {
+            type Plain = Self;
+
+            fn kind() -> FieldKind {
+                $kind
+            }
+
+            fn read(answer: Value) -> Option<Self> {
+                serde_json::from_value(answer).ok()
+            }
+
+            fn write(value: Self) -> Value {
+                value.into()
+            }
+        }
+    )*};
+}
+
+macro_rules! numbers {
+    ($kind:expr => $($type:ty),*) => {$(
+        scalars!($type => $kind(<$type>::MIN, <$type>::MAX););
+        #[diagnostic::do_not_recommend]
+        impl Numeric for $type {}
+    )*};
+}
+
+scalars! {
+    String => FieldKind::Text { format: None };
+    bool => FieldKind::Boolean;
+    // Its values come from `.choices(..)`, at run time.
+    Vec<String> => FieldKind::Many(Vec::new());
+}
+numbers!(integer => u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+numbers!(|_, _| FieldKind::Number => f32, f64);
+
+/// A bound that only the width of the type sets would be noise in a form, so wide ones are left out.
+fn integer(min: impl Into<Number>, max: impl Into<Number>) -> FieldKind {
+    let narrow = |bound: Number| {
+        Some(bound).filter(|it| it.as_i64().is_some_and(|it| it.unsigned_abs() < 1 << 16))
+    };
+    FieldKind::Integer { min: narrow(min.into()), max: narrow(max.into()) }
+}
+
+fn options<C: Choice>() -> Vec<(String, Option<String>)> {
+    C::OPTIONS.iter().map(|(value, title)| ((*value).into(), title.map(Into::into))).collect()
+}
+
+#[diagnostic::do_not_recommend]
+impl<C: Choice> FormField<Single> for C {
+    type Plain = Self;
+
+    fn kind() -> FieldKind {
+        FieldKind::One(options::<C>())
+    }
+
+    fn read(answer: Value) -> Option<Self> {
+        C::from_value(answer.as_str()?)
+    }
+
+    fn write(value: Self) -> Value {
+        value.value().into()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<C: Choice> FormField<Multiple> for Vec<C> {
+    type Plain = Self;
+
+    fn kind() -> FieldKind {
+        FieldKind::Many(options::<C>())
+    }
+
+    fn read(answer: Value) -> Option<Self> {
+        answer.as_array()?.iter().map(|it| C::from_value(it.as_str()?)).collect()
+    }
+
+    fn write(values: Self) -> Value {
+        values.iter().map(C::value).collect()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: FormField<M, Plain = T>, M> FormField<Optional<M>> for Option<T> {
+    type Plain = T;
+    const IS_OPTIONAL: bool = true;
+
+    fn kind() -> FieldKind {
+        T::kind()
+    }
+
+    fn read(answer: Value) -> Option<Self> {
+        if answer.is_null() { Some(None) } else { T::read(answer).map(Some) }
+    }
+
+    fn write(value: T) -> Value {
+        T::write(value)
+    }
+}
+
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`min` and `max` bound a number, and this field is a `{Self}`",
+    note = "for text or a list, use `min_length` and `max_length`"
+)]
+pub trait Numeric {}
+
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`min_length` and `max_length` bound text or a list, and this field is a `{Self}`",
+    note = "for a number, use `min` and `max`"
+)]
+pub trait Lengthy {}
+
+#[diagnostic::do_not_recommend]
+impl Lengthy for String {}
+#[diagnostic::do_not_recommend]
+impl<T> Lengthy for Vec<T> {}
+
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`format` describes a `String`, and this field is a `{Self}`"
+)]
+pub trait Textual {}
+
+#[diagnostic::do_not_recommend]
+impl Textual for String {}

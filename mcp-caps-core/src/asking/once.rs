@@ -1,0 +1,74 @@
+use std::{future::poll_fn, pin::pin, sync::Arc};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::handler::{Call, Result};
+
+tokio::task_local! {
+    static REPLAYED: Arc<Call>;
+}
+
+/// Runs a Replay handler so that [`once`] can find its transcript.
+pub(crate) async fn with_steps<T>(call: Arc<Call>, handler: impl Future<Output = T>) -> T {
+    REPLAYED.scope(call, handler).await
+}
+
+/// Runs `step` in the first round that reaches it, and gives its value back in later rounds.
+///
+/// This matters only under the `replay` option; elsewhere the step simply runs. The value travels
+/// encrypted in the client's `requestState`. A client that resends a round runs that round's steps
+/// again.
+///
+/// # Errors
+///
+/// The step's own, which is not remembered.
+pub async fn once<T: Serialize + DeserializeOwned>(
+    name: &str,
+    step: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let Ok(call) = REPLAYED.try_with(Arc::clone) else { return step.await };
+    let identity = call.mailbox().numbered(format!("step {name}"));
+    let known = call.mailbox().transcript.as_ref().and_then(|it| it.get(&identity).cloned());
+    if let Some(known) = known {
+        return Ok(serde_json::from_value(known)?);
+    }
+    let mut hold = Hold::new(&call);
+    let mut step = pin!(step);
+    let value = poll_fn(|cx| {
+        let asked = call.mailbox().questions_asked;
+        let poll = step.as_mut().poll(cx);
+        // A step that itself asks cannot finish in this round.
+        if call.mailbox().questions_asked > asked {
+            hold.release();
+        }
+        poll
+    })
+    .await?;
+    let remembered = serde_json::to_value(&value)?;
+    if let Some(transcript) = &mut call.mailbox().transcript {
+        transcript.insert(identity, remembered);
+    }
+    Ok(value)
+}
+
+/// Keeps the round open while a step is under way.
+struct Hold<'a>(Option<&'a Call>);
+
+impl<'a> Hold<'a> {
+    fn new(call: &'a Call) -> Self {
+        call.mailbox().steps_running += 1;
+        Self(Some(call))
+    }
+
+    fn release(&mut self) {
+        if let Some(call) = self.0.take() {
+            call.mailbox().steps_running -= 1;
+        }
+    }
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        self.release();
+    }
+}

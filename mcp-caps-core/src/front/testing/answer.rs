@@ -1,0 +1,90 @@
+use serde_json::{Value, json};
+
+/// A scripted answer. It waits for the next question of its kind, so one script serves clients that
+/// are asked different things.
+#[derive(Debug, Clone)]
+pub struct Answer {
+    /// The method that it answers, or `None` for any.
+    pub(super) method: Option<&'static str>,
+    pub(super) reply: Scripted,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Scripted {
+    Result(Value),
+    Error(String),
+    Silence,
+}
+
+impl Answer {
+    fn to(method: &'static str, result: Value) -> Self {
+        Self { method: Some(method), reply: Scripted::Result(result) }
+    }
+
+    /// Yes to `confirm`, or consent to `open`.
+    pub fn yes() -> Self {
+        Self::form(json!({ "confirm": true }))
+    }
+
+    /// The person declines a form, a confirmation or a URL.
+    pub fn decline() -> Self {
+        Self::to("elicitation/create", json!({ "action": "decline" }))
+    }
+
+    /// The person dismisses the question.
+    pub fn cancel() -> Self {
+        Self::to("elicitation/create", json!({ "action": "cancel" }))
+    }
+
+    /// A filled-in form.
+    pub fn form(content: Value) -> Self {
+        let mut result = json!({ "action": "accept" });
+        result["content"] = content;
+        Self::to("elicitation/create", result)
+    }
+
+    /// The pick for `choose`.
+    pub fn choice(value: &str) -> Self {
+        Self::form(json!({ "choice": value }))
+    }
+
+    /// The model's text.
+    pub fn text(text: &str) -> Self {
+        Self::sampled(&json!({ "type": "text", "text": text }), "endTurn")
+    }
+
+    /// The model calls a tool that it was offered.
+    pub fn tool_use(name: &str, input: &Value) -> Self {
+        Self::sampled(
+            &json!([{ "type": "tool_use", "id": name, "name": name, "input": input }]),
+            "toolUse",
+        )
+    }
+
+    /// The client's roots, as URIs.
+    pub fn roots(uris: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let roots: Vec<Value> =
+            uris.into_iter().map(|uri| json!({ "uri": uri.as_ref() })).collect();
+        Self::to("roots/list", json!({ "roots": roots }))
+    }
+
+    /// This exact result, for a question of any kind.
+    pub fn raw(result: Value) -> Self {
+        Self { method: None, reply: Scripted::Result(result) }
+    }
+
+    /// A JSON-RPC error, for a question of any kind. Only handshake revisions can carry one.
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { method: None, reply: Scripted::Error(message.into()) }
+    }
+
+    /// No answer. On 2026-07-28 the call then gives the `input_required` result itself.
+    pub fn silence() -> Self {
+        Self { method: None, reply: Scripted::Silence }
+    }
+
+    fn sampled(content: &Value, stop_reason: &str) -> Self {
+        let result = json!({ "role": "assistant", "content": content, "model": "scripted", "stopReason": stop_reason });
+        Self::to("sampling/createMessage", result)
+    }
+}

@@ -1,0 +1,133 @@
+//! What passes between a running handler and the driver that speaks for it.
+
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
+
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use super::{Level, Result};
+use crate::vocabulary::Capabilities;
+
+pub(crate) type Answers = BTreeMap<String, Value>;
+
+pub(crate) struct Question {
+    pub(crate) key: String,
+    /// Under Replay: the digest that its answer is filed under.
+    pub(crate) identity: String,
+    pub(crate) needs: Capabilities,
+    pub(crate) method: &'static str,
+    pub(crate) params: Value,
+    pub(crate) deadline: Option<Duration>,
+    pub(crate) reply: oneshot::Sender<Result<Value>>,
+}
+
+impl Question {
+    pub(crate) fn resolve(self, answer: Result<Value>) {
+        // A handler that has stopped waiting has no use for the answer.
+        drop(self.reply.send(answer));
+    }
+
+    pub(crate) fn is_awaited(&self) -> bool {
+        !self.reply.is_closed()
+    }
+}
+
+pub(crate) enum Notice {
+    Log(Level, Value),
+    Progress {
+        done: usize,
+        total: Option<usize>,
+        message: Option<String>,
+    },
+    /// For the client of a task.
+    Status(String),
+    /// The flow behind a URL has ended.
+    UrlCompleted(String),
+}
+
+pub(crate) enum Signal {
+    Notice(Notice),
+    /// Questions that were awaited together.
+    Questions(Vec<Question>),
+    /// The handler wants to go on as a task, and waits to hear that it does.
+    StartTask(oneshot::Sender<Result<()>>),
+}
+
+/// Under Replay: the answers and memoised steps of earlier rounds, by identity.
+pub(crate) type Transcript = BTreeMap<String, Value>;
+
+#[derive(Default)]
+pub(crate) struct Mailbox {
+    /// Asked during the current poll. They leave together when it ends.
+    staged: Vec<Question>,
+    signals: VecDeque<Signal>,
+    driver: Option<Waker>,
+    handler: Option<Waker>,
+    occurrences: HashMap<String, u32>,
+    /// Answers that came with no state.
+    pub(crate) volunteered: Answers,
+    pub(crate) transcript: Option<Transcript>,
+    /// `once` steps under way. A Replay round must not end in the middle of one.
+    pub(crate) steps_running: usize,
+    pub(crate) questions_asked: usize,
+    pub(crate) last_progress: Option<usize>,
+}
+
+impl Mailbox {
+    /// A handler that outruns its client loses its oldest notices, not the server its memory.
+    const MOST_SIGNALS: usize = 4096;
+
+    pub(crate) fn post(&mut self, signal: Signal) {
+        if self.signals.len() >= Self::MOST_SIGNALS
+            && let Some(oldest) = self.signals.iter().position(|it| matches!(it, Signal::Notice(_)))
+        {
+            self.signals.remove(oldest);
+        }
+        self.signals.push_back(signal);
+        if let Some(driver) = self.driver.take() {
+            driver.wake();
+        }
+    }
+
+    pub(crate) fn stage(&mut self, question: Question) {
+        self.questions_asked += 1;
+        self.staged.push(question);
+    }
+
+    /// Puts unanswered questions back, to leave again once the handler has seen the other answers.
+    pub(crate) fn restage(&mut self, questions: Vec<Question>) {
+        self.staged.extend(questions);
+        if let Some(handler) = self.handler.take() {
+            handler.wake();
+        }
+    }
+
+    /// Ends a poll of the handler.
+    pub(crate) fn release(&mut self, handler: Option<&Waker>) {
+        self.handler = handler.cloned();
+        self.staged.retain(Question::is_awaited);
+        if !self.staged.is_empty() && self.steps_running == 0 {
+            let questions = std::mem::take(&mut self.staged);
+            self.post(Signal::Questions(questions));
+        }
+    }
+
+    pub(crate) fn poll_signal(&mut self, cx: &Context<'_>) -> Poll<Signal> {
+        let signal = self.signals.pop_front();
+        if signal.is_none() {
+            self.driver = Some(cx.waker().clone());
+        }
+        signal.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// `name` the first time, and then `name#2` and so on.
+    pub(crate) fn numbered(&mut self, name: String) -> String {
+        let count = self.occurrences.entry(name.clone()).or_default();
+        *count += 1;
+        if *count == 1 { name } else { format!("{name}#{count}") }
+    }
+}

@@ -1,0 +1,95 @@
+//! Logs and progress for the client. Neither blocks, so both work in a plain `fn`.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Call, Notice, Signal, session::view_of_call};
+use crate::{manifest::Role, vocabulary::Feature};
+
+/// How severe a log message is, least first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// Detail for debugging.
+    Debug,
+    /// Ordinary progress.
+    Info,
+    /// Normal, but significant.
+    Notice,
+    /// Something may be wrong.
+    Warning,
+    /// Something failed.
+    Error,
+    /// A component failed.
+    Critical,
+    /// Someone must act now.
+    Alert,
+    /// The system is unusable.
+    Emergency,
+}
+
+/// Sends log messages to a client that asked for them. Taking it advertises `logging`.
+pub struct Log(Arc<Call>);
+
+view_of_call!(Log, Role::Feature(Feature::Logging));
+
+impl Log {
+    /// Sends text or JSON, if the client asked for this level.
+    pub fn at(&self, level: Level, data: impl Into<Value>) {
+        self.0.notify(Notice::Log(level, data.into()));
+    }
+
+    /// Logs at [`Level::Debug`].
+    pub fn debug(&self, data: impl Into<Value>) {
+        self.at(Level::Debug, data);
+    }
+
+    /// Logs at [`Level::Info`].
+    pub fn info(&self, data: impl Into<Value>) {
+        self.at(Level::Info, data);
+    }
+
+    /// Logs at [`Level::Warning`].
+    pub fn warn(&self, data: impl Into<Value>) {
+        self.at(Level::Warning, data);
+    }
+
+    /// Logs at [`Level::Error`].
+    pub fn error(&self, data: impl Into<Value>) {
+        self.at(Level::Error, data);
+    }
+}
+
+/// Reports progress to a client that sent a progress token. Inside a task it sets the status.
+///
+/// Progress must rise, so a report that does not is dropped.
+pub struct Progress(Arc<Call>);
+
+view_of_call!(Progress, Role::Context);
+
+impl Progress {
+    /// Reports that `done` of `total` steps are done. Pass `None` if the total is unknown.
+    pub fn report(&self, done: usize, total: impl Into<Option<usize>>) {
+        self.post(done, total.into(), None);
+    }
+
+    /// Like [`report`](Self::report), with words to show.
+    pub fn report_with(
+        &self,
+        done: usize,
+        total: impl Into<Option<usize>>,
+        message: impl Into<String>,
+    ) {
+        self.post(done, total.into(), Some(message.into()));
+    }
+
+    fn post(&self, done: usize, total: Option<usize>, message: Option<String>) {
+        let mut mailbox = self.0.mailbox();
+        if mailbox.last_progress.is_none_or(|last| done > last) {
+            mailbox.last_progress = Some(done);
+            mailbox.post(Signal::Notice(Notice::Progress { done, total, message }));
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Read-only views of a call.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Call, Error, ErrorKind, Result};
+use crate::{
+    manifest::Role,
+    vocabulary::{Capabilities, Capability, Revision},
+};
+
+/// Makes a newtype over `Arc<Call>` a parameter.
+macro_rules! view_of_call {
+    ($name:ident, $role:expr) => {
+        impl $crate::handler::param::Lent for $name {
+            type Reach = $crate::handler::param::PerCall;
+            const ROLE: Role = $role;
+
+            fn for_call(call: &Arc<Call>) -> Self {
+                Self(call.clone())
+            }
+        }
+    };
+}
+pub(super) use view_of_call;
+
+/// Who is calling, and what was negotiated. It grants nothing.
+pub struct Session(Arc<Call>);
+
+view_of_call!(Session, Role::Context);
+
+impl Session {
+    /// The agreed revision.
+    pub fn revision(&self) -> Revision {
+        self.0.origin.revision()
+    }
+
+    /// The name that the client gave. Anyone can give any name.
+    pub fn client_name(&self) -> Option<&str> {
+        self.0.origin.client.info["name"].as_str()
+    }
+
+    /// The version that the client gave.
+    pub fn client_version(&self) -> Option<&str> {
+        self.0.origin.client.info["version"].as_str()
+    }
+
+    /// Everything that was negotiated, sub-flags included.
+    pub fn capabilities(&self) -> Capabilities {
+        self.0.granted()
+    }
+
+    /// Whether `capability` was negotiated.
+    pub fn has(&self, capability: Capability) -> bool {
+        self.capabilities().contains(capability)
+    }
+
+    /// The `capabilities` object that the client sent, granted or not.
+    pub fn declared(&self) -> &Value {
+        self.0.origin.negotiation().declared()
+    }
+
+    /// The identity that HTTP middleware set, if any.
+    #[cfg(feature = "http")]
+    pub fn caller(&self) -> Option<&super::Caller> {
+        self.http()?.extensions.get()
+    }
+
+    /// The headers and extensions of the HTTP request that began the call. `None` on stdio.
+    #[cfg(feature = "http")]
+    pub fn http(&self) -> Option<&axum::http::request::Parts> {
+        self.0.origin.http.as_deref()
+    }
+}
+
+/// Lets a plain `fn` notice that its call was cancelled. An async handler needs none: it is
+/// stopped at its next `.await`.
+pub struct Cancellation(Arc<Call>);
+
+view_of_call!(Cancellation, Role::Context);
+
+impl Cancellation {
+    /// Whether the client no longer wants the result.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled()
+    }
+
+    /// For use with `?` in a loop.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Cancelled`], once the call is cancelled.
+    pub fn check(&self) -> Result<()> {
+        match self.is_cancelled() {
+            true => Err(Error::new(ErrorKind::Cancelled, "the call was cancelled")),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The one closure that the macros emit for a handler. All around it is generic over the return
+//! type alone, so handlers that return the same type share its code.
+
+use std::marker::PhantomData;
+
+use futures::future::BoxFuture;
+use schemars::{Schema, SchemaGenerator};
+
+use super::{Error, Hook, Instance, Output, Produced, Result, param::Params};
+use crate::manifest::Code;
+
+#[doc(hidden)]
+pub struct Shim {
+    pub body: &'static dyn Body,
+    pub completers: &'static [(&'static str, Hook<String>)],
+    pub instances: Option<Hook<Instance>>,
+}
+
+impl Code for Shim {
+    fn output_schema(&self, generator: &mut SchemaGenerator) -> Option<Schema> {
+        self.body.schema(generator)
+    }
+
+    fn has_completers(&self) -> bool {
+        !self.completers.is_empty()
+    }
+}
+
+#[doc(hidden)]
+pub trait Body: Sync {
+    fn schema(&self, generator: &mut SchemaGenerator) -> Option<Schema>;
+    /// Whether it is a plain `fn`, which may block its thread.
+    fn is_plain(&self) -> bool;
+    /// A plain `fn` runs at once, and an async one when the future is polled.
+    fn start<'call>(&self, params: Params<'call>) -> BoxFuture<'call, Result<Produced>>;
+}
+
+type PlainFn<R> = for<'call> fn(&mut Params<'call>) -> R;
+type AsyncFn<R> = for<'call> fn(&mut Params<'call>) -> Box<dyn Future<Output = R> + Send + 'call>;
+
+enum Function<R> {
+    Plain(PlainFn<R>),
+    Async(AsyncFn<R>),
+}
+
+#[doc(hidden)]
+pub struct Returning<R> {
+    function: Function<R>,
+    produce: fn(R) -> Result<Produced>,
+    schema: fn(&mut SchemaGenerator) -> Option<Schema>,
+}
+
+impl<R: 'static> Body for Returning<R> {
+    fn schema(&self, generator: &mut SchemaGenerator) -> Option<Schema> {
+        (self.schema)(generator)
+    }
+
+    fn is_plain(&self) -> bool {
+        matches!(self.function, Function::Plain(_))
+    }
+
+    fn start<'call>(&self, mut params: Params<'call>) -> BoxFuture<'call, Result<Produced>> {
+        let produce = self.produce;
+        match self.function {
+            Function::Plain(call) => ready(produce(call(&mut params))),
+            Function::Async(call) => {
+                let future = Box::into_pin(call(&mut params));
+                Box::pin(async move { produce(future.await) })
+            }
+        }
+    }
+}
+
+fn ready<'call>(produced: Result<Produced>) -> BoxFuture<'call, Result<Produced>> {
+    Box::pin(std::future::ready(produced))
+}
+
+/// `Returns::<R>::SHAPE` tells a `Result` from other types. No trait could: a `Result` can itself
+/// be `Serialize`. An inherent constant, however, wins over a trait's.
+#[doc(hidden)]
+pub struct Returns<R>(PhantomData<R>);
+
+impl<T, E> Returns<Result<T, E>> {
+    pub const SHAPE: MayFail<T, E> = MayFail(PhantomData);
+}
+
+#[doc(hidden)]
+pub trait Infallible<R> {
+    const SHAPE: CannotFail<R> = CannotFail(PhantomData);
+}
+
+impl<R> Infallible<R> for Returns<R> {}
+
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a handler cannot fail with `{Self}`",
+    label = "its error type is not an error",
+    note = "return `mcp_caps::Result<T>`, or an error type that implements `std::error::Error + Send + Sync`"
+)]
+pub trait Failure {
+    fn into_error(self) -> Error;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<Error>> Failure for E {
+    fn into_error(self) -> Error {
+        self.into()
+    }
+}
+
+#[doc(hidden)]
+pub struct MayFail<T, E>(PhantomData<(T, E)>);
+
+impl<T, E> MayFail<T, E> {
+    pub const fn plain<M>(self, call: PlainFn<Result<T, E>>) -> Returning<Result<T, E>>
+    where
+        T: Output<M>,
+        E: Failure,
+    {
+        Returning { function: Function::Plain(call), produce: settle, schema: T::schema }
+    }
+
+    pub const fn future<M>(self, call: AsyncFn<Result<T, E>>) -> Returning<Result<T, E>>
+    where
+        T: Output<M>,
+        E: Failure,
+    {
+        Returning { function: Function::Async(call), produce: settle, schema: T::schema }
+    }
+}
+
+fn settle<T: Output<M>, E: Failure, M>(result: Result<T, E>) -> Result<Produced> {
+    result.map_err(E::into_error)?.produce()
+}
+
+#[doc(hidden)]
+pub struct CannotFail<T>(PhantomData<T>);
+
+impl<T> CannotFail<T> {
+    pub const fn plain<M>(self, call: PlainFn<T>) -> Returning<T>
+    where
+        T: Output<M>,
+    {
+        Returning { function: Function::Plain(call), produce: T::produce, schema: T::schema }
+    }
+
+    pub const fn future<M>(self, call: AsyncFn<T>) -> Returning<T>
+    where
+        T: Output<M>,
+    {
+        Returning { function: Function::Async(call), produce: T::produce, schema: T::schema }
+    }
+}

@@ -1,0 +1,66 @@
+use serde_json::{Value, json};
+
+use super::{Handler, Inputs, Kind, Manifest, Role};
+use crate::{
+    schema::choices,
+    vocabulary::{APP_MIME, APPS_ID, Capability, Need, Revision, TASKS_ID},
+};
+
+impl Manifest {
+    /// The `capabilities` object that the server sends on `revision`.
+    pub fn advertised(&self, revision: Revision) -> Value {
+        let scopes = self.scopes();
+        let groups = scopes.iter().flat_map(|scope| scope.manifest.groups);
+        let handlers: Vec<&Handler> = groups.copied().flatten().collect();
+        let has = |kind| handlers.iter().any(|it| it.kind == kind);
+        let uses = |capability| handlers.iter().any(|it| it.uses(capability));
+
+        let mut advertised = json!({});
+        for (key, is_served) in [
+            ("tools", has(Kind::Tool) || scopes.iter().any(|it| it.manifest.unchecked.is_some())),
+            ("resources", has(Kind::Resource)),
+            ("prompts", has(Kind::Prompt)),
+            (
+                "completions",
+                revision >= Revision::V2025_03_26 && handlers.iter().any(|it| completes(it)),
+            ),
+        ] {
+            if is_served {
+                advertised[key] = json!({});
+            }
+        }
+        for feature in handlers.iter().flat_map(|it| it.features()) {
+            match feature.name().split_once('.') {
+                Some((parent, flag)) => advertised[parent][flag] = json!(true),
+                None => advertised[feature.name()] = json!({}),
+            }
+        }
+        if uses(Capability::Tasks) && Capability::Tasks.exists_in(revision) {
+            advertised["extensions"][TASKS_ID] = json!({});
+        }
+        if uses(Capability::Apps) {
+            advertised["extensions"][APPS_ID] = json!({ "mimeTypes": [APP_MIME] });
+        }
+        let taken = handlers.iter().flat_map(|it| it.parameters).filter_map(|it| match it.role {
+            Role::Guard { need: Need::Extension(extension), .. } => Some(extension),
+            _ => None,
+        });
+        for extension in taken {
+            if let Some(settings) = (extension.advertised)() {
+                let (section, key) = extension.id.path();
+                advertised[section][key] = settings;
+            }
+        }
+        for extension in scopes.iter().flat_map(|scope| scope.manifest.extensions) {
+            let (section, key) = extension.id.path();
+            advertised[section][key] = (extension.advertised)().unwrap_or(json!({}));
+        }
+        advertised
+    }
+}
+
+fn completes(handler: &Handler) -> bool {
+    let has_choices = |inputs: Inputs| inputs.arguments().any(|it| !choices(it.1).is_empty());
+    matches!(handler.kind, Kind::Prompt | Kind::Resource)
+        && (handler.code.has_completers() || Inputs::of(handler).is_ok_and(has_choices))
+}

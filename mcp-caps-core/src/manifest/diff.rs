@@ -1,0 +1,254 @@
+//! What changed between two manifests, and whom it breaks.
+
+use std::{collections::HashMap, fmt};
+
+use serde_json::Value;
+
+use super::{HandlerRecord, Kind, SavedManifest, table::inert};
+use crate::{
+    schema::{Object, exclusions},
+    vocabulary::{Negotiation, clients},
+};
+
+/// One difference between two manifests.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// What changed: a handler, or the server.
+    pub subject: String,
+    /// How it changed.
+    pub description: String,
+    /// Whether a call that worked before can now fail.
+    pub is_breaking: bool,
+    /// The known clients that could use the handler and are hit by this change.
+    pub clients: Vec<&'static str>,
+}
+
+/// Every [`Change`] from one manifest to another, breaking ones first.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diff(pub Vec<Change>);
+
+impl Diff {
+    /// Whether any change is breaking.
+    pub fn is_breaking(&self) -> bool {
+        self.0.iter().any(|change| change.is_breaking)
+    }
+}
+
+impl SavedManifest {
+    /// The changes from `old` to this manifest.
+    pub fn changes_since(&self, old: &Self) -> Diff {
+        let clients = clients::ALL.iter().map(|it| (it.name(), it.negotiation())).collect();
+        let mut log = ChangeLog {
+            clients,
+            changes: Vec::new(),
+            subject: "server".into(),
+            callers: Vec::new(),
+        };
+        log.compare_servers(old, self);
+
+        let index = |manifest| -> HashMap<_, _> {
+            callable(manifest).map(|it| (it.address(), it)).collect()
+        };
+        let (before, after) = (index(old), index(self));
+        for old in callable(old) {
+            log.turn_to(old);
+            match after.get(&old.address()) {
+                Some(new) => log.compare_handlers(old, new),
+                None => log.breaking("removed".into()),
+            }
+        }
+        for new in callable(self).filter(|it| !before.contains_key(&it.address())) {
+            log.turn_to(new);
+            log.compatible("added".into());
+        }
+        log.changes.sort_by_key(|change| !change.is_breaking);
+        Diff(log.changes)
+    }
+}
+
+fn callable(manifest: &SavedManifest) -> impl Iterator<Item = &HandlerRecord> {
+    manifest.handlers.iter().filter(|it| it.kind != Kind::Background)
+}
+
+struct ChangeLog {
+    clients: Vec<(&'static str, Negotiation)>,
+    changes: Vec<Change>,
+    subject: String,
+    /// Indices of the clients that could call the handler in hand.
+    callers: Vec<usize>,
+}
+
+impl ChangeLog {
+    fn turn_to(&mut self, handler: &HandlerRecord) {
+        self.subject = format!("{} `{}`", handler.kind, handler.address().1);
+        let can_call =
+            |at: &usize| handler.required.iter().all(|it| self.clients[*at].1.grants_by_name(it));
+        self.callers = (0..self.clients.len()).filter(can_call).collect();
+    }
+
+    fn record(
+        &mut self,
+        description: String,
+        is_breaking: bool,
+        is_hit: impl Fn(&Negotiation) -> bool,
+    ) {
+        let callers = self.callers.iter().map(|at| &self.clients[*at]);
+        let clients = callers.filter(|it| is_hit(&it.1)).map(|it| it.0).collect();
+        self.changes.push(Change {
+            subject: self.subject.clone(),
+            description,
+            is_breaking,
+            clients,
+        });
+    }
+
+    fn breaking(&mut self, description: String) {
+        self.record(description, true, |_| true);
+    }
+
+    fn compatible(&mut self, description: String) {
+        self.record(description, false, |_| false);
+    }
+
+    fn compare_servers(&mut self, old: &SavedManifest, new: &SavedManifest) {
+        if old.name != new.name {
+            self.compatible(format!("renamed from `{}` to `{}`", old.name, new.name));
+        }
+        if old.advertises != new.advertises {
+            let (old, new) = (json(&old.advertises), json(&new.advertises));
+            self.compatible(format!("advertises {new}, and did advertise {old}"));
+        }
+    }
+
+    fn compare_handlers(&mut self, old: &HandlerRecord, new: &HandlerRecord) {
+        self.compare_needs(old, new);
+        self.compare_inputs(&json(&old.input_schema), &json(&new.input_schema));
+        match (&old.output_schema, &new.output_schema) {
+            (Some(old), Some(new)) => self.compare_outputs(&json(old), &json(new)),
+            (Some(_), None) => self.breaking("no longer has structured output".into()),
+            (None, Some(_)) => self.compatible("now has structured output".into()),
+            (None, None) => {}
+        }
+        if old.driver != new.driver {
+            self.compatible(format!("its driver was {} and is {}", old.driver, new.driver));
+        }
+        for (what, has_changed) in [
+            ("its name changed", old.name != new.name),
+            ("its description changed", old.description != new.description),
+            ("its annotations changed", old.annotations != new.annotations),
+            ("the server features that it uses changed", old.features != new.features),
+            ("is now unchecked", !old.unchecked && new.unchecked),
+            ("is now checked", old.unchecked && !new.unchecked),
+        ] {
+            if has_changed {
+                self.compatible(what.into());
+            }
+        }
+    }
+
+    fn compare_needs(&mut self, old: &HandlerRecord, new: &HandlerRecord) {
+        for need in new.required.iter().filter(|it| !old.required.contains(it)) {
+            let before = if old.optional.contains(need) { ", which was optional" } else { "" };
+            self.record(format!("now requires {need}{before}"), true, |it| {
+                !it.grants_by_name(need)
+            });
+        }
+        for need in new.optional.iter().filter(|it| !old.optional.contains(it)) {
+            let before = if old.required.contains(need) { ", which was required" } else { "" };
+            self.compatible(format!("takes {need} as optional{before}"));
+        }
+        let is_kept = |need: &&String| new.required.contains(need) || new.optional.contains(need);
+        for need in old.required.iter().chain(&old.optional).filter(|it| !is_kept(it)) {
+            self.compatible(format!("no longer uses {need}"));
+        }
+    }
+
+    fn compare_inputs(&mut self, old: &Value, new: &Value) {
+        if old == new {
+            return;
+        }
+        let narrowed = exclusions(old, new);
+        for it in &narrowed {
+            self.breaking(match it.keyword {
+                "required" => format!("argument `{}` is now required", it.path),
+                "properties" => format!("argument `{}` is no longer accepted", it.path),
+                keyword => format!(
+                    "argument `{}` narrowed: {}",
+                    it.path,
+                    shift(keyword, &it.first, &it.second)
+                ),
+            });
+        }
+        let mut widened = exclusions(new, old);
+        widened.retain(|it| narrowed.iter().all(|other| other.path != it.path));
+        for it in &widened {
+            self.compatible(match it.keyword {
+                "required" => format!("argument `{}` is now optional", it.path),
+                "properties" => format!("argument `{}` is new", it.path),
+                keyword => format!(
+                    "argument `{}` widened: {}",
+                    it.path,
+                    shift(keyword, &it.second, &it.first)
+                ),
+            });
+        }
+        if narrowed.is_empty() && widened.is_empty() {
+            self.compatible("the descriptions or defaults of its arguments changed".into());
+        }
+    }
+
+    fn compare_outputs(&mut self, old: &Value, new: &Value) {
+        if old == new {
+            return;
+        }
+        let mut widened = exclusions(new, old);
+        widened.dedup_by(|later, first| later.path == first.path);
+        for it in &widened {
+            let place =
+                if it.path.is_empty() { "output".into() } else { format!("output `{}`", it.path) };
+            self.breaking(match it.keyword {
+                "required" => format!("{place} may now be missing"),
+                "properties" => format!("{place} is new, where no other member was allowed"),
+                keyword => format!("{place} widened: {}", shift(keyword, &it.second, &it.first)),
+            });
+        }
+        if widened.is_empty() {
+            self.compatible("its output schema changed, within the old one".into());
+        }
+    }
+}
+
+fn json(object: &Object) -> Value {
+    object.clone().into()
+}
+
+fn shift(keyword: &str, old: &Value, new: &Value) -> String {
+    let shown = |value: &Value| match value {
+        Value::Array(values) if values.is_empty() => "unrestricted".into(),
+        Value::Null => "unrestricted".into(),
+        Value::Array(values) => {
+            values.iter().map(Value::to_string).collect::<Vec<_>>().join(" or ")
+        }
+        value => value.to_string(),
+    };
+    format!("{keyword} was {} and is {}", shown(old), shown(new))
+}
+
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return writeln!(f, "No changes.");
+        }
+        for change in &self.0 {
+            let class = if change.is_breaking { "BREAKING  " } else { "compatible" };
+            writeln!(f, "{class}  {}: {}", inert(&change.subject), inert(&change.description))?;
+            match &change.clients[..] {
+                _ if !change.is_breaking => {}
+                [] => writeln!(f, "            affects no known client")?,
+                clients => writeln!(f, "            affects {}", clients.join(", "))?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,263 @@
+//! The manifest as a file that users commit. Its format is versioned, and every version opens.
+
+use std::{collections::HashSet, fmt};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+
+use super::{
+    Driver, Handler, Inputs, Kind, Manifest, Outputs, SetupError,
+    table::{Table, inert, markdown},
+};
+use crate::{schema::Object, vocabulary::Revision};
+
+const FORMAT: u32 = 1;
+
+/// A server's handlers, their schemas and their needs, as `manifest --json` prints them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SavedManifest {
+    /// The version of this file format.
+    #[schemars(range(min = 1, max = 1))]
+    pub format_version: u32,
+    /// The server's name.
+    pub name: String,
+    /// The server's version.
+    pub version: String,
+    /// The capabilities that the server advertises on the newest revision.
+    pub advertises: Object,
+    /// The handlers, by kind and then by name.
+    pub handlers: Vec<HandlerRecord>,
+}
+
+/// One handler in a saved manifest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct HandlerRecord {
+    /// What it is to the client.
+    pub kind: Kind,
+    /// Its name, with the prefix of any mount.
+    pub name: String,
+    /// A resource's URI or URI template.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uri: Option<String>,
+    /// Its doc comment.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// The client capabilities without which it is refused.
+    pub required: Vec<String>,
+    /// The client capabilities that it uses where they were negotiated.
+    pub optional: Vec<String>,
+    /// The server features whose handles it takes.
+    pub features: Vec<String>,
+    /// How its questions reach a client on 2026-07-28.
+    pub driver: Driver,
+    /// A tool's behaviour hints.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub annotations: Object,
+    /// The JSON Schema of its arguments.
+    pub input_schema: Object,
+    /// The JSON Schema of a tool's structured output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Object>,
+    /// It comes from an rmcp router, so what it needs is unknown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
+}
+
+/// A file that is not what it was given as.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct FileError(pub(crate) String);
+
+pub(super) fn parse_json(text: &str) -> Result<Value, FileError> {
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| FileError(format!("not JSON: {error}")))
+}
+
+impl Manifest {
+    /// The manifest with its schemas, ready to save. `Server::manifest` also lists the tools of
+    /// mounted rmcp routers, which only exist at run time.
+    ///
+    /// # Errors
+    ///
+    /// If an `#[arg(..)]` rule or a hand-written schema cannot be enforced.
+    pub fn saved(&self) -> Result<SavedManifest, SetupError> {
+        let records = self.handlers().into_iter().map(|(name, it)| HandlerRecord::of(name, it));
+        let mut saved = SavedManifest {
+            format_version: FORMAT,
+            name: self.name.into(),
+            version: self.version.into(),
+            advertises: self
+                .advertised(Revision::V2026_07_28)
+                .as_object()
+                .cloned()
+                .unwrap_or_default(),
+            handlers: Vec::new(),
+        };
+        saved.advertises.values_mut().for_each(Value::sort_all_objects);
+        saved.advertises.sort_keys();
+        saved.extend(records.collect::<Result<Vec<_>, _>>()?);
+        Ok(saved)
+    }
+}
+
+impl Serialize for Manifest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.saved().map_err(serde::ser::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl Handler {
+    pub(crate) fn hints(&self) -> Object {
+        let hints = [
+            ("readOnlyHint", self.tool.read_only),
+            ("destructiveHint", self.tool.destructive),
+            ("idempotentHint", self.tool.idempotent),
+            ("openWorldHint", self.tool.open_world),
+        ];
+        hints.into_iter().filter_map(|(key, hint)| Some((key.into(), hint?.into()))).collect()
+    }
+}
+
+impl HandlerRecord {
+    fn of(name: String, handler: &Handler) -> Result<Self, SetupError> {
+        let in_context = |problem| SetupError(format!("{} `{name}`: {problem}", handler.kind));
+        let inputs = Inputs::of(handler).map_err(in_context)?;
+        let outputs = match handler.kind {
+            Kind::Tool => Outputs::of(handler).map_err(in_context)?,
+            _ => None,
+        };
+        Ok(Self {
+            kind: handler.kind,
+            uri: handler.uri().map(Into::into),
+            description: handler.description.into(),
+            required: sorted(handler.required_needs()),
+            optional: sorted(handler.optional_needs()),
+            features: sorted(handler.features().map(|it| it.name())),
+            driver: handler.driver(),
+            annotations: handler.hints(),
+            output_schema: outputs.map(|it| Object::clone(&it.schema)),
+            unchecked: false,
+            ..Self::unchecked_tool(name, Object::clone(&inputs.schema))
+        })
+    }
+
+    pub(crate) fn unchecked_tool(name: String, input_schema: Object) -> Self {
+        Self {
+            kind: Kind::Tool,
+            name,
+            uri: None,
+            description: String::new(),
+            required: Vec::new(),
+            optional: Vec::new(),
+            features: Vec::new(),
+            driver: Driver::None,
+            annotations: Object::new(),
+            input_schema,
+            output_schema: None,
+            unchecked: true,
+        }
+    }
+
+    /// What a client calls it by.
+    pub(super) fn address(&self) -> (Kind, &str) {
+        (self.kind, self.uri.as_deref().unwrap_or(&self.name))
+    }
+}
+
+fn sorted(names: impl Iterator<Item = impl ToString>) -> Vec<String> {
+    let mut names: Vec<String> = names.map(|it| it.to_string()).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+impl SavedManifest {
+    /// Reads the output of `manifest --json`.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not a manifest, or is of a later format than this release knows.
+    pub fn from_json(text: &str) -> Result<Self, FileError> {
+        let json = parse_json(text)?;
+        match &json["formatVersion"] {
+            Value::Null => Err("no `formatVersion`: save a manifest with `manifest --json`".into()),
+            version if *version == FORMAT => Self::deserialize(&json)
+                .map_err(|error| format!("not a manifest: {error}"))
+                .and_then(Self::without_twins),
+            version => {
+                Err(format!("format version {version} is not known: this release reads {FORMAT}"))
+            }
+        }
+        .map_err(FileError)
+    }
+
+    fn without_twins(self) -> Result<Self, String> {
+        let mut seen = HashSet::new();
+        let callable = self.handlers.iter().filter(|it| it.kind != Kind::Background);
+        match callable.map(HandlerRecord::address).find(|it| !seen.insert(*it)) {
+            Some((kind, name)) => Err(format!("{kind} `{}` is listed twice", inert(name))),
+            None => Ok(self),
+        }
+    }
+
+    /// The text to commit: indented, in a stable order, with a final newline.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+    }
+
+    /// The JSON Schema of the file format.
+    pub fn json_schema() -> Value {
+        schemars::schema_for!(Self).to_value()
+    }
+
+    /// The table of handlers and what is advertised, as Markdown.
+    pub fn to_markdown(&self) -> String {
+        let (heading, advertises) = self.summary();
+        let table = self.table().markdown();
+        format!("## {}\n\n{table}\nAdvertises: {}\n", markdown(&heading), markdown(&advertises))
+    }
+
+    pub(crate) fn extend(&mut self, records: impl IntoIterator<Item = HandlerRecord>) {
+        self.handlers.extend(records);
+        self.handlers.sort_by(|a, b| (a.kind, &a.name, &a.uri).cmp(&(b.kind, &b.name, &b.uri)));
+    }
+
+    fn summary(&self) -> (String, String) {
+        (
+            format!("{} {}", self.name, self.version),
+            Value::from(self.advertises.clone()).to_string(),
+        )
+    }
+
+    fn table(&self) -> Table {
+        let list = |names: &[String]| if names.is_empty() { "-".into() } else { names.join(", ") };
+        let row = |it: &HandlerRecord| {
+            let name = it.uri.as_ref().map_or(it.name.clone(), |uri| format!("{} {uri}", it.name));
+            let mut row = vec![it.kind.to_string(), name];
+            row.extend(match it.unchecked {
+                true => ["unchecked"; 4].map(Into::into),
+                false => [
+                    list(&it.required),
+                    list(&it.optional),
+                    list(&it.features),
+                    it.driver.to_string(),
+                ],
+            });
+            row
+        };
+        let head = ["Kind", "Name", "Requires", "Optional", "Features", "Driver"].map(Into::into);
+        Table([head.to_vec()].into_iter().chain(self.handlers.iter().map(row)).collect())
+    }
+}
+
+impl fmt::Display for SavedManifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (heading, advertises) = self.summary();
+        writeln!(f, "{}\n\n{}\nAdvertises: {advertises}", inert(&heading), self.table().text())
+    }
+}

@@ -1,0 +1,265 @@
+use std::{any::Any, fmt};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Parameter, Role, Template};
+use crate::vocabulary::{Capabilities, Capability, Feature, Need};
+
+/// What a handler is to the client.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A tool.
+    Tool,
+    /// A resource, or a template of resources.
+    Resource,
+    /// A prompt.
+    Prompt,
+    /// A job that runs beside the handlers. Clients cannot call it.
+    Background,
+}
+
+impl Kind {
+    /// Its name in lower case.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Resource => "resource",
+            Self::Prompt => "prompt",
+            Self::Background => "background",
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// How a handler's questions reach a client on 2026-07-28. Earlier revisions ask directly.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Driver {
+    /// It asks nothing.
+    None,
+    /// It waits in this process, and runs once.
+    Suspend,
+    /// It runs again in each round, on any replica.
+    Replay,
+}
+
+impl fmt::Display for Driver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::None => "none",
+            Self::Suspend => "suspend",
+            Self::Replay => "replay",
+        })
+    }
+}
+
+/// What the manifest knows of a handler's code. The layer above recovers the rest by downcasting.
+#[doc(hidden)]
+pub trait Code: Any + Sync {
+    fn output_schema(&self, generator: &mut SchemaGenerator) -> Option<Schema>;
+    fn has_completers(&self) -> bool;
+}
+
+/// One row of a [`Manifest`](super::Manifest).
+#[derive(Clone, Copy)]
+pub struct Handler {
+    /// Tool, resource, prompt or background job.
+    pub kind: Kind,
+    /// Its name, without the prefix of any mount.
+    pub name: &'static str,
+    /// Its doc comment. Empty if there is none.
+    pub description: &'static str,
+    #[doc(hidden)]
+    pub parameters: &'static [Parameter],
+    #[doc(hidden)]
+    pub code: &'static dyn Code,
+    #[doc(hidden)]
+    pub title: Option<&'static str>,
+    #[doc(hidden)]
+    pub icons: &'static [&'static str],
+    #[doc(hidden)]
+    pub meta: Option<fn() -> Value>,
+    #[doc(hidden)]
+    pub replay: bool,
+    #[doc(hidden)]
+    pub disabled: bool,
+    #[doc(hidden)]
+    pub tool: ToolOptions,
+    #[doc(hidden)]
+    pub resource: ResourceOptions,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct ToolOptions {
+    pub read_only: Option<bool>,
+    pub destructive: Option<bool>,
+    pub idempotent: Option<bool>,
+    pub open_world: Option<bool>,
+    pub schema: Option<fn() -> Value>,
+    pub app: Option<&'static str>,
+    pub manual_task: bool,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct ResourceOptions {
+    pub uri: Template,
+    pub mime: Option<&'static str>,
+    pub any_path: bool,
+    pub cache_secs: u64,
+    pub cache_public: bool,
+    pub audience: Option<&'static str>,
+    pub priority: Option<f32>,
+}
+
+struct NoCode;
+
+impl Code for NoCode {
+    fn output_schema(&self, _: &mut SchemaGenerator) -> Option<Schema> {
+        None
+    }
+
+    fn has_completers(&self) -> bool {
+        false
+    }
+}
+
+impl Handler {
+    #[doc(hidden)]
+    pub const BLANK: Self = Self {
+        kind: Kind::Tool,
+        name: "",
+        description: "",
+        parameters: &[],
+        code: &NoCode,
+        title: None,
+        icons: &[],
+        meta: None,
+        replay: false,
+        disabled: false,
+        tool: ToolOptions {
+            read_only: None,
+            destructive: None,
+            idempotent: None,
+            open_world: None,
+            schema: None,
+            app: None,
+            manual_task: false,
+        },
+        resource: ResourceOptions {
+            uri: Template { text: "", pieces: &[] },
+            mime: None,
+            any_path: false,
+            cache_secs: 0,
+            cache_public: false,
+            audience: None,
+            priority: None,
+        },
+    };
+
+    /// The capabilities without which a call is refused.
+    pub const fn required(&self) -> Capabilities {
+        self.capabilities(true)
+    }
+
+    /// The capabilities that it uses where they were negotiated.
+    pub const fn optional(&self) -> Capabilities {
+        let mut optional = self.capabilities(false);
+        if self.tool.app.is_some() {
+            optional = optional.with(Capability::Apps);
+        }
+        Capabilities(optional.0 & !self.required().0)
+    }
+
+    /// How its questions reach a client on 2026-07-28.
+    pub const fn driver(&self) -> Driver {
+        const ASKING: Capabilities = Capabilities::of(&[
+            Capability::Sampling,
+            Capability::Elicitation,
+            Capability::UrlElicitation,
+            Capability::Roots,
+        ]);
+        if self.replay {
+            Driver::Replay
+        } else if (self.required().0 | self.optional().0) & ASKING.0 != 0 {
+            Driver::Suspend
+        } else {
+            Driver::None
+        }
+    }
+
+    /// A resource's URI or URI template.
+    pub const fn uri(&self) -> Option<&'static str> {
+        match self.kind {
+            Kind::Resource => Some(self.resource.uri.text),
+            _ => None,
+        }
+    }
+
+    /// Whether it takes `capability`, as required or as optional.
+    pub const fn uses(&self, capability: Capability) -> bool {
+        self.required().contains(capability) || self.optional().contains(capability)
+    }
+
+    /// Like [`required`](Self::required), with extensions of your own.
+    pub fn required_needs(&self) -> impl Iterator<Item = Need> {
+        self.needs(true)
+    }
+
+    /// Like [`optional`](Self::optional), with extensions of your own.
+    pub fn optional_needs(&self) -> impl Iterator<Item = Need> {
+        let extensions = self.needs(false).filter(|need| matches!(need, Need::Extension(_)));
+        self.optional().iter().map(Need::Capability).chain(extensions)
+    }
+
+    /// The server-side features whose handles it takes.
+    pub fn features(&self) -> impl Iterator<Item = Feature> {
+        self.parameters.iter().filter_map(|parameter| match parameter.role {
+            Role::Feature(feature) => Some(feature),
+            _ => None,
+        })
+    }
+
+    fn needs(&self, wanted: bool) -> impl Iterator<Item = Need> {
+        self.parameters.iter().filter_map(move |parameter| match parameter.role {
+            Role::Guard { need, required } if required == wanted => Some(need),
+            _ => None,
+        })
+    }
+
+    const fn capabilities(&self, wanted: bool) -> Capabilities {
+        let mut set = Capabilities::NONE;
+        let mut rest = self.parameters;
+        while let [parameter, tail @ ..] = rest {
+            if let Role::Guard { need: Need::Capability(capability), required } = parameter.role
+                && required == wanted
+            {
+                set = set.with(capability);
+            }
+            rest = tail;
+        }
+        set
+    }
+}
+
+impl fmt::Debug for Handler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handler")
+            .field("kind", &self.kind)
+            .field("name", &self.name)
+            .field("required", &self.required())
+            .field("optional", &self.optional())
+            .finish_non_exhaustive()
+    }
+}

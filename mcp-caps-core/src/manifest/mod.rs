@@ -1,0 +1,159 @@
+//! What a server declares, as `const` data, and all that can be derived from that alone.
+
+mod advertised;
+mod checks;
+mod compatibility;
+mod const_text;
+mod diff;
+mod document;
+mod handler;
+mod parameter;
+mod signature;
+mod table;
+mod template;
+
+use std::any::Any;
+
+pub use compatibility::{ClientReport, Compatibility, Verdict};
+pub use diff::{Change, Diff};
+pub use document::{FileError, HandlerRecord, SavedManifest};
+pub use handler::{Code, Driver, Handler, Kind, ResourceOptions, ToolOptions};
+pub use parameter::{ArgumentType, Parameter, Role, Rules, Slot};
+pub(crate) use signature::{Inputs, Outputs};
+pub(crate) use template::{Matcher, escapes_its_folder};
+pub use template::{Piece, Template};
+
+use crate::vocabulary::ExtensionType;
+
+/// The value of a `#[server]` type, with the type erased.
+#[doc(hidden)]
+pub type State = dyn Any + Send + Sync;
+
+/// Every handler of a server and what each needs. `#[server]` generates it as `T::MANIFEST`.
+///
+/// It serialises as a [`SavedManifest`].
+#[derive(Clone, Copy)]
+pub struct Manifest {
+    /// The server's name.
+    pub name: &'static str,
+    /// The server's version.
+    pub version: &'static str,
+    /// The doc comment of its `#[server]` block. Empty if there is none.
+    pub instructions: &'static str,
+    #[doc(hidden)]
+    pub title: Option<&'static str>,
+    #[doc(hidden)]
+    pub icons: &'static [&'static str],
+    #[doc(hidden)]
+    pub groups: &'static [&'static [Handler]],
+    #[doc(hidden)]
+    pub mounts: &'static [Mount],
+    #[doc(hidden)]
+    pub extensions: &'static [ExtensionType],
+    /// Tests for the error types whose text the client may see.
+    #[doc(hidden)]
+    pub exposed: &'static [fn(&(dyn std::error::Error + 'static)) -> bool],
+    /// A mounted rmcp router, which only the serving layer can read.
+    #[doc(hidden)]
+    pub unchecked: Option<&'static State>,
+    /// Whether checks may pass over mounted rmcp routers.
+    #[doc(hidden)]
+    pub overlooks_unchecked: bool,
+}
+
+/// A server inside another.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Mount {
+    pub prefix: &'static str,
+    pub manifest: &'static Manifest,
+    pub state: fn(&State) -> &State,
+}
+
+/// A type with a `#[server]` block.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a server",
+    label = "has no `#[server]` block",
+    note = "put `#[server]` on the `impl` block that holds its handlers"
+)]
+pub trait Serve: Send + Sync + 'static {
+    /// What it serves.
+    const MANIFEST: Manifest;
+}
+
+/// Handlers that the server `S` can include: a free function, or a `#[server(part = ..)]` block.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be included in `{S}`",
+    label = "not a handler of this server",
+    note = "include a `#[tool]`, `#[resource]` or `#[prompt]` function, or a `#[server(part = ..)]` block of the same type"
+)]
+pub trait Part<S> {
+    const HANDLERS: &'static [Handler];
+}
+
+/// A server as it stands within the outermost one.
+#[derive(Clone)]
+pub(crate) struct Scope {
+    /// What its handlers' names start with, separator included.
+    pub(crate) prefix: String,
+    pub(crate) manifest: Manifest,
+    route: Vec<fn(&State) -> &State>,
+}
+
+impl Scope {
+    pub(crate) fn state<'a>(&self, outermost: &'a State) -> &'a State {
+        self.route.iter().fold(outermost, |state, step| step(state))
+    }
+
+    pub(crate) fn handlers(&self) -> impl Iterator<Item = (String, &'static Handler)> {
+        let handlers = self.manifest.groups.iter().copied().flatten();
+        handlers.map(|handler| (format!("{}{}", self.prefix, handler.name), handler))
+    }
+}
+
+impl Manifest {
+    #[doc(hidden)]
+    pub const BLANK: Self = Self {
+        name: "",
+        version: "",
+        instructions: "",
+        title: None,
+        icons: &[],
+        groups: &[],
+        mounts: &[],
+        extensions: &[],
+        exposed: &[],
+        unchecked: None,
+        overlooks_unchecked: false,
+    };
+
+    /// Every handler under the name that clients see, mounted servers included.
+    pub fn handlers(&self) -> Vec<(String, &'static Handler)> {
+        self.scopes().iter().flat_map(Scope::handlers).collect()
+    }
+
+    /// This server, then every server mounted within it.
+    pub(crate) fn scopes(&self) -> Vec<Scope> {
+        let mut scopes = vec![Scope { prefix: String::new(), manifest: *self, route: Vec::new() }];
+        for mount in self.mounts {
+            scopes.extend(mount.manifest.scopes().into_iter().map(|mut scope| {
+                scope.prefix = format!("{}_{}", mount.prefix, scope.prefix);
+                scope.route.insert(0, mount.state);
+                scope
+            }));
+        }
+        scopes
+    }
+}
+
+impl std::fmt::Debug for Manifest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Manifest").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// A server that cannot be served as it is declared or configured.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct SetupError(pub(crate) String);

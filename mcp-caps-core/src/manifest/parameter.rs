@@ -1,0 +1,119 @@
+use std::any::Any;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{
+    Deserializer, Serialize,
+    de::{self, DeserializeOwned, Visitor},
+};
+use serde_json::Value;
+
+use crate::{
+    schema::types_of,
+    vocabulary::{Feature, Need},
+};
+
+/// Where one parameter's value lives for the length of a call.
+#[doc(hidden)]
+pub type Slot = Option<Box<dyn Any + Send>>;
+
+/// One parameter of a handler.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub role: Role,
+    /// Its fields are the arguments.
+    pub flatten: bool,
+    pub rules: Option<fn(&mut Rules)>,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub enum Role {
+    Argument(&'static ArgumentType),
+    Guard {
+        need: Need,
+        required: bool,
+    },
+    Feature(Feature),
+    /// A view of the call that declares nothing.
+    Context,
+}
+
+/// An argument's type as function pointers, shared by all the handlers that take it.
+#[doc(hidden)]
+pub struct ArgumentType {
+    pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
+    pub(crate) is_optional: fn() -> bool,
+    pub(crate) parse: fn(Value) -> serde_json::Result<Box<dyn Any + Send>>,
+}
+
+impl ArgumentType {
+    pub(crate) const fn of<T: DeserializeOwned + JsonSchema + Send + 'static>() -> Self {
+        Self {
+            schema: SchemaGenerator::subschema_for::<T>,
+            is_optional: || T::deserialize(Absent).is_ok(),
+            parse: |value| Ok(Box::new(T::deserialize(value)?)),
+        }
+    }
+}
+
+/// A value that only an `Option` can be read from. `null` would also satisfy `Value` and `()`.
+struct Absent;
+
+impl<'de> Deserializer<'de> for Absent {
+    type Error = de::value::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(de::Error::custom("absent"))
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
+        visitor.visit_none()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}
+
+/// The options of an `#[arg(..)]`, by name.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Rules(Vec<(&'static str, serde_json::Result<Value>)>);
+
+impl Rules {
+    pub fn set(&mut self, option: &'static str, value: impl Serialize) {
+        self.0.push((option, serde_json::to_value(value)));
+    }
+
+    /// Writes each rule into `schema` as the keyword that suits its type.
+    pub(crate) fn apply(self, schema: &mut Schema) -> Result<(), String> {
+        for (option, value) in self.0 {
+            let value = value.map_err(|error| format!("`{option}` is not JSON: {error}"))?;
+            let mut types = types_of(schema.as_value());
+            types.retain(|it| *it != "null");
+            let keyword = match (option, &types[..]) {
+                ("default", _) => "default",
+                ("min", ["integer" | "number"]) if value.is_number() => "minimum",
+                ("max", ["integer" | "number"]) if value.is_number() => "maximum",
+                ("min_length", ["string"]) if value.is_u64() => "minLength",
+                ("max_length", ["string"]) if value.is_u64() => "maxLength",
+                ("min_length", ["array"]) if value.is_u64() => "minItems",
+                ("max_length", ["array"]) if value.is_u64() => "maxItems",
+                ("pattern", ["string"]) => "pattern",
+                ("header", ["string" | "integer" | "boolean"]) => "x-mcp-header",
+                _ => {
+                    return Err(format!(
+                        "`{option} = {value}` does not suit its type: `min` and `max` bound numbers, \
+                         `min_length` and `max_length` text and lists, and `pattern` text"
+                    ));
+                }
+            };
+            schema.insert(keyword.into(), value);
+        }
+        Ok(())
+    }
+}

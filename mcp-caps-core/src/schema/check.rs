@@ -1,0 +1,352 @@
+//! Holding a value to a [`Shape`], and mending the near misses that have only one reading.
+
+use std::{cmp::Ordering, collections::HashSet};
+
+use serde_json::{Number, Value};
+
+use super::{
+    Object, Problems, did_you_mean, excerpt,
+    problem::Path,
+    shape::{Bound, Count, JsonType, Node, NodeId, Shape, compare, whole},
+};
+
+/// Overlapping alternatives can take exponential time, so trying them has a budget.
+const TRIAL_STEPS: u32 = 20_000_000;
+/// A hand-written `$ref` can lead back to itself without descending into the value.
+const DEEPEST: u32 = 1024;
+
+impl Shape {
+    /// Checks input, turning `"5"` or `5.0` into `5`, JSON in a string into that JSON, and
+    /// dropping a `null` that stands for an absent member.
+    pub(crate) fn mend(&self, value: &mut Value) -> Result<(), Problems> {
+        self.run(Mode::Mend, value)
+    }
+
+    /// Checks output, which is left as it is.
+    pub(crate) fn verify(&self, value: &mut Value) -> Result<(), Problems> {
+        self.run(Mode::Verify, value)
+    }
+
+    fn run(&self, mode: Mode, value: &mut Value) -> Result<(), Problems> {
+        let problems = Some(Problems::default());
+        let mut checker = Checker { nodes: &self.nodes, mode, problems, steps: 0, depth: 0 };
+        checker.check(0, value, Path::Root);
+        checker.problems.unwrap_or_default().into_result()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Mend,
+    Verify,
+}
+
+struct Checker<'s> {
+    nodes: &'s [Node],
+    mode: Mode,
+    /// `None` during a trial, which wants only a verdict and stops at the first problem.
+    problems: Option<Problems>,
+    steps: u32,
+    depth: u32,
+}
+
+impl<'s> Checker<'s> {
+    fn fail(&mut self, path: Path<'_>, problem: impl FnOnce() -> String) -> bool {
+        if let Some(problems) = &mut self.problems {
+            problems.add(path, problem);
+        }
+        false
+    }
+
+    fn mismatch(&mut self, id: NodeId, value: &Value, path: Path<'_>) -> bool {
+        let nodes = self.nodes;
+        self.fail(path, || {
+            let known = nodes[id].values.iter().flatten().filter_map(Value::as_str);
+            let hint = value.as_str().map(|it| did_you_mean(it, known)).unwrap_or_default();
+            format!("expected {}, got {}{hint}", expectation(nodes, id, 0), described(value))
+        })
+    }
+
+    fn trial(&mut self, mode: Mode, id: NodeId, value: &mut Value) -> bool {
+        let outer = (std::mem::replace(&mut self.mode, mode), self.problems.take());
+        let fits = self.check(id, value, Path::Root);
+        (self.mode, self.problems) = outer;
+        fits
+    }
+
+    fn check(&mut self, id: NodeId, value: &mut Value, path: Path<'_>) -> bool {
+        self.steps = self.steps.saturating_add(self.problems.is_none().into());
+        if self.steps > TRIAL_STEPS || self.depth > DEEPEST {
+            return self.fail(path, || "too intricate to check".into());
+        }
+        self.depth += 1;
+        let fits = self.check_own(id, value, path) && self.check_combined(id, value, path);
+        self.depth -= 1;
+        fits
+    }
+
+    fn check_own(&mut self, id: NodeId, value: &mut Value, path: Path<'_>) -> bool {
+        let node = &self.nodes[id];
+        if !node.admits(value) {
+            match self.reread(value).filter(|reread| node.admits(reread)) {
+                Some(reread) => *value = reread,
+                None => return self.mismatch(id, value, path),
+            }
+        }
+        match value {
+            Value::Number(number) => self.check_number(node, number, path),
+            Value::String(text) => self.check_text(node, text, path),
+            Value::Array(items) => self.check_list(node, items, path),
+            Value::Object(members) => self.check_object(node, members, path),
+            Value::Null | Value::Bool(_) => true,
+        }
+    }
+
+    /// The value that a string spells, if it spells anything but a string.
+    fn reread(&self, value: &Value) -> Option<Value> {
+        let text = value.as_str().filter(|_| self.mode == Mode::Mend)?.trim();
+        let boolean =
+            [true, false].into_iter().find(|it| text.eq_ignore_ascii_case(&it.to_string()));
+        let reread = boolean.map(Value::Bool).or_else(|| serde_json::from_str(text).ok());
+        reread.filter(|it| !it.is_string())
+    }
+
+    fn check_number(&mut self, node: &Node, number: &mut Number, path: Path<'_>) -> bool {
+        if self.mode == Mode::Mend && number.is_f64() && node.types == [JsonType::Integer] {
+            *number = whole(number).and_then(Number::from_i128).unwrap_or_else(|| number.clone());
+        }
+        for (bound, limit) in &node.bounds {
+            let (holds, words): (fn(Ordering) -> bool, _) = match bound {
+                Bound::AtLeast => (Ordering::is_ge, "at least"),
+                Bound::AtMost => (Ordering::is_le, "at most"),
+                Bound::Above => (Ordering::is_gt, "more than"),
+                Bound::Below => (Ordering::is_lt, "less than"),
+            };
+            if !compare(number, limit).is_some_and(holds) {
+                return self.fail(path, || format!("expected {words} {limit}, got {number}"));
+            }
+        }
+        let Some((step, amount)) = node.multiple_of.zip(number.as_f64()) else { return true };
+        ((amount / step).round() - amount / step).abs() < 1e-9
+            || self.fail(path, || format!("expected a multiple of {step}, got {number}"))
+    }
+
+    fn check_count(&mut self, limits: Count, count: usize, unit: &str, path: Path<'_>) -> bool {
+        let (words, limit) = match limits {
+            Count { min: Some(min), .. } if (count as u64) < min => ("least", min),
+            Count { max: Some(max), .. } if count as u64 > max => ("most", max),
+            _ => return true,
+        };
+        self.fail(path, || format!("expected at {words} {limit} {unit}, got {count}"))
+    }
+
+    fn check_text(&mut self, node: &Node, text: &str, path: Path<'_>) -> bool {
+        let is_counted = node.characters.min.or(node.characters.max).is_some();
+        if is_counted
+            && !self.check_count(node.characters, text.chars().count(), "characters", path)
+        {
+            return false;
+        }
+        let Some(pattern) = node.pattern.as_ref().filter(|it| !it.is_match(text)) else {
+            return true;
+        };
+        self.fail(path, || format!("expected text matching {pattern}, got {:?}", excerpt(text)))
+    }
+
+    fn check_list(&mut self, node: &Node, items: &mut [Value], path: Path<'_>) -> bool {
+        let mut fits = self.check_count(node.item_count, items.len(), "items", path);
+        for (index, item) in items.iter_mut().enumerate() {
+            let Some(id) = node.leading_items.get(index).copied().or(node.items) else { break };
+            fits &= self.check(id, item, Path::Item(&path, index));
+            if !fits && self.problems.is_none() {
+                return false;
+            }
+        }
+        if node.unique && items.iter().collect::<HashSet<_>>().len() < items.len() {
+            return self.fail(path, || "expected no item twice".into());
+        }
+        fits
+    }
+
+    fn check_object(&mut self, node: &'s Node, members: &mut Object, path: Path<'_>) -> bool {
+        if self.mode == Mode::Mend && members.values().any(Value::is_null) {
+            members.retain(|name, value| !self.stands_for_absent(node, name, value));
+        }
+        let mut fits = self.check_count(node.member_count, members.len(), "members", path);
+        let mut required_found = 0;
+        for (name, value) in members.iter_mut() {
+            required_found += usize::from(node.required.contains(name));
+            fits &= self.check_member(node, name, value, Path::Member(&path, name));
+            if !fits && self.problems.is_none() {
+                return false;
+            }
+        }
+        if required_found < node.required.len() {
+            for name in node.required.iter().filter(|name| !members.contains_key(*name)) {
+                let nodes = self.nodes;
+                fits = self.fail(Path::Member(&path, name), || match node.property(name) {
+                    Some(id) => format!("missing, expected {}", expectation(nodes, id, 0)),
+                    None => "missing".into(),
+                });
+            }
+        }
+        fits
+    }
+
+    fn stands_for_absent(&mut self, node: &Node, name: &str, value: &mut Value) -> bool {
+        value.is_null()
+            && !node.required.iter().any(|it| it == name)
+            && node.property(name).is_some_and(|id| !self.trial(Mode::Verify, id, value))
+    }
+
+    fn check_member(&mut self, node: &Node, name: &str, value: &mut Value, path: Path<'_>) -> bool {
+        if node.names.is_some_and(|id| !self.trial(Mode::Verify, id, &mut name.into())) {
+            return self.fail(path, || "this name is not allowed".into());
+        }
+        let patterned = node.patterned.iter().filter(|it| it.0.is_match(name)).map(|it| it.1);
+        let mut own = node.property(name).into_iter().chain(patterned).peekable();
+        match node.others {
+            _ if own.peek().is_some() => own.all(|id| self.check(id, value, path)),
+            Some(id) if self.nodes[id].forbidden => self.fail(path, || unknown(node, name)),
+            Some(id) => self.check(id, value, path),
+            None => true,
+        }
+    }
+
+    fn check_combined(&mut self, id: NodeId, value: &mut Value, path: Path<'_>) -> bool {
+        let node = &self.nodes[id];
+        let consequence = node.condition.and_then(|(test, then, otherwise)| {
+            if self.trial(Mode::Verify, test, value) { then } else { otherwise }
+        });
+        node.all.iter().copied().chain(consequence).all(|it| self.check(it, value, path))
+            && (node.any.is_empty() || self.check_branches(id, &node.any, false, value, path))
+            && (node.one.is_empty() || self.check_branches(id, &node.one, true, value, path))
+            && (node.not.is_none_or(|it| !self.trial(Mode::Verify, it, value))
+                || self.fail(path, || format!("{} is not allowed", described(value))))
+    }
+
+    fn check_branches(
+        &mut self,
+        id: NodeId,
+        branches: &[NodeId],
+        exclusive: bool,
+        value: &mut Value,
+        path: Path<'_>,
+    ) -> bool {
+        let nodes = self.nodes;
+        let plausible = |value: &Value| -> Vec<NodeId> {
+            branches.iter().copied().filter(|it| resembles(nodes, *it, value)).collect()
+        };
+        let mut candidates = plausible(value);
+        if candidates.is_empty()
+            && let Some(reread) = self.reread(value)
+        {
+            candidates = plausible(&reread);
+            if !candidates.is_empty() {
+                *value = reread;
+            }
+        }
+        if let [only] = candidates[..] {
+            return self.check(only, value, path);
+        }
+        let mut exact = candidates.clone();
+        exact.retain(|it| self.trial(Mode::Verify, *it, value));
+        if exact.is_empty() && self.mode == Mode::Mend {
+            candidates.retain(|it| self.trial(Mode::Mend, *it, &mut value.clone()));
+            exact = candidates;
+        } else if !exclusive {
+            exact.truncate(1);
+        }
+        match exact[..] {
+            [] => self.mismatch(id, value, path),
+            [only] => self.mode == Mode::Verify || self.check(only, value, path),
+            _ => self.fail(path, || "ambiguous: it fits more than one of the allowed forms".into()),
+        }
+    }
+}
+
+impl Node {
+    fn admits(&self, value: &Value) -> bool {
+        let equal = |allowed: &Value| match (allowed, value) {
+            (Value::Number(left), Value::Number(right)) => {
+                compare(left, right) == Some(Ordering::Equal)
+            }
+            _ => allowed == value,
+        };
+        !self.forbidden
+            && (self.types.is_empty() || self.types.iter().any(|it| it.admits(value)))
+            && self.values.as_ref().is_none_or(|values| values.iter().any(equal))
+    }
+
+    fn property(&self, name: &str) -> Option<NodeId> {
+        self.properties.iter().find(|it| it.0 == name).map(|it| it.1)
+    }
+}
+
+/// Whether `value` has the type, the tags and the required members of a branch. Most unions are
+/// decided here, in one step, which keeps recursive ones linear and their errors precise.
+fn resembles(nodes: &[Node], id: NodeId, value: &Value) -> bool {
+    let node = &nodes[id];
+    let tag_fits = |(name, id): &(String, NodeId)| {
+        let is_tag = nodes[*id].values.as_ref().is_some_and(|it| it.len() == 1);
+        !is_tag || value.get(name).is_none_or(|tag| nodes[*id].admits(tag))
+    };
+    let is_tagged = || {
+        let mut present = node.properties.iter().filter(|it| value.get(&it.0).is_some());
+        present.any(|it| nodes[it.1].values.as_ref().is_some_and(|it| it.len() == 1))
+    };
+    let is_whole = || node.required.iter().all(|name| value.get(name).is_some());
+    let inner_fits = |it: &NodeId| nodes[*it].admits(value);
+    node.admits(value)
+        && node.all.iter().all(inner_fits)
+        && [&node.any, &node.one].iter().all(|it| it.is_empty() || it.iter().any(inner_fits))
+        && (!value.is_object()
+            || node.properties.iter().all(tag_fits) && (is_tagged() || is_whole()))
+}
+
+fn unknown(node: &Node, name: &str) -> String {
+    let known: Vec<&str> = node.properties.iter().map(|it| it.0.as_str()).collect();
+    match did_you_mean(name, known.iter().copied()) {
+        hint if !hint.is_empty() => format!("unknown{hint}"),
+        _ if known.is_empty() => "unknown (none is expected)".into(),
+        _ => format!("unknown (expected {})", known.join(", ")),
+    }
+}
+
+fn expectation(nodes: &[Node], id: NodeId, depth: u8) -> String {
+    let node = &nodes[id];
+    let inner: Vec<NodeId> =
+        [&node.any, &node.one, &node.all].into_iter().flatten().copied().collect();
+    let options: Vec<String> = if let Some(values) = &node.values {
+        values.iter().map(Value::to_string).collect()
+    } else if !inner.is_empty() && depth < 4 {
+        inner.iter().map(|it| expectation(nodes, *it, depth + 1)).collect()
+    } else if !node.required.is_empty() {
+        let member = |name: &String| match node.property(name).map(|id| nodes[id].values.as_deref())
+        {
+            Some(Some([tag])) => format!("{name} = {tag}"),
+            _ => name.clone(),
+        };
+        let members: Vec<String> = node.required.iter().map(member).collect();
+        vec![format!("an object with {}", members.join(" and "))]
+    } else {
+        node.types.iter().map(|it| it.in_words().to_owned()).collect()
+    };
+    match options.join(" or ") {
+        _ if node.forbidden => "nothing".into(),
+        words if words.is_empty() => "a value".into(),
+        words => words,
+    }
+}
+
+fn described(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{:?}", excerpt(text)),
+        Value::Array(_) => "a list".into(),
+        Value::Object(members) => {
+            let names: Vec<&str> = members.keys().take(8).map(String::as_str).collect();
+            format!("{{{}}}", excerpt(&names.join(", ")))
+        }
+        _ => value.to_string(),
+    }
+}

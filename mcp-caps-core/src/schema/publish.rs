@@ -1,0 +1,202 @@
+//! From schemars' output to schemas that strict hosts accept.
+
+use schemars::{
+    Schema, SchemaGenerator,
+    generate::SchemaSettings,
+    transform::{RecursiveTransform, Transform, transform_subschemas},
+};
+use serde_json::{Value, json};
+
+use super::{Object, members};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    Input,
+    Output,
+}
+
+/// One schema in the making. Its parts share the `$defs` that recursive types need.
+pub(crate) struct Draft {
+    pub(crate) generator: SchemaGenerator,
+    direction: Direction,
+}
+
+impl Draft {
+    pub(crate) fn new(direction: Direction) -> Self {
+        let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
+        let settings = match direction {
+            Direction::Input => settings.for_deserialize(),
+            Direction::Output => settings.for_serialize(),
+        };
+        Self { generator: settings.into_generator(), direction }
+    }
+
+    pub(crate) fn finish(mut self, mut root: Schema) -> Object {
+        let definitions = self.generator.take_definitions(false);
+        if !definitions.is_empty() {
+            root.insert("$defs".into(), definitions.into());
+        }
+        RecursiveTransform(simplify).transform(&mut root);
+        if self.direction == Direction::Input {
+            close(&mut root);
+        }
+        if types_of(root.as_value()) == ["object"] {
+            root.insert("type".into(), "object".into());
+        }
+        std::mem::take(root.ensure_object())
+    }
+}
+
+fn simplify(schema: &mut Schema) {
+    // Some hosts drop every tool on seeing a schema that is `true`. `false` has no other spelling.
+    if schema.as_bool() == Some(false) {
+        return;
+    }
+    let schema = schema.ensure_object();
+    replace_numeric_format(schema);
+    fold_constants(schema);
+    split_nullable(schema);
+}
+
+/// Strict validators refuse `uint32` and its kin. The range that they imply is stated instead.
+fn replace_numeric_format(schema: &mut Object) {
+    let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
+    let range: Option<(i64, i64)> = match format {
+        "int32" => Some((i32::MIN.into(), i32::MAX.into())),
+        "uint32" => Some((0, u32::MAX.into())),
+        "int" | "int8" | "int16" | "int64" | "int128" | "float" | "double" => None,
+        "uint" | "uint8" | "uint16" | "uint64" | "uint128" => None,
+        _ => return,
+    };
+    schema.shift_remove("format");
+    if let Some((minimum, maximum)) = range {
+        schema.entry("minimum").or_insert(minimum.into());
+        schema.entry("maximum").or_insert(maximum.into());
+    }
+}
+
+/// An enum with documented variants is a `oneOf` of constants, which some hosts cannot read. It
+/// becomes a plain `enum`, and the variants' words join its description.
+fn fold_constants(schema: &mut Object) {
+    let Some(variants) = schema.get("oneOf").map(members) else { return };
+    if variants.is_empty() || variants.iter().any(|it| choices(it).is_empty()) {
+        return;
+    }
+    let values: Vec<String> = variants.iter().flat_map(choices).collect();
+    let notes = variants.iter().filter_map(|variant| {
+        Some(format!("`{}`: {}", variant["const"].as_str()?, variant["description"].as_str()?))
+    });
+    let own = schema.get("description").and_then(Value::as_str).map(str::to_owned);
+    let description: Vec<String> = own.into_iter().chain(notes).collect();
+    schema.shift_remove("oneOf");
+    schema.insert("type".into(), "string".into());
+    schema.insert("enum".into(), values.into());
+    if !description.is_empty() {
+        schema.insert("description".into(), description.join("\n").into());
+    }
+}
+
+/// `"type": ["string", "null"]` becomes an `anyOf`, so that each `type` is a single name.
+fn split_nullable(schema: &mut Object) {
+    let Some([kind, null]) = schema.get("type").map(members) else { return };
+    if null != "null" {
+        return;
+    }
+    let kind = kind.clone();
+    let mut present = std::mem::take(schema);
+    present.insert("type".into(), kind);
+    if let Some(Value::Array(values)) = present.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    for annotation in ["description", "title", "default", "$defs"] {
+        schema.extend(present.shift_remove_entry(annotation));
+    }
+    schema.insert("anyOf".into(), json!([present, { "type": "null" }]));
+}
+
+/// Unknown members are refused, and the schema says so.
+fn close(schema: &mut Schema) {
+    let is_open = schema.get("additionalProperties").is_none();
+    if is_open && schema.get("properties").is_some() {
+        let names = branch_properties(schema.as_value());
+        let object = schema.ensure_object();
+        object.insert("additionalProperties".into(), false.into());
+        if let Some(Value::Object(properties)) = object.get_mut("properties") {
+            for name in names {
+                properties.entry(name).or_insert(json!({}));
+            }
+        }
+    }
+    // The branches of a flattened enum share one object with their parent, so they stay open.
+    let shared: Vec<_> = match schema.get("properties") {
+        Some(_) => BRANCHES.iter().filter_map(|key| Some((*key, schema.remove(*key)?))).collect(),
+        None => Vec::new(),
+    };
+    transform_subschemas(&mut close, schema);
+    for (key, mut branches) in shared {
+        for branch in branches.as_array_mut().into_iter().flatten() {
+            if let Ok(branch) = <&mut Schema>::try_from(branch) {
+                transform_subschemas(&mut close, branch);
+            }
+        }
+        schema.insert(key.into(), branches);
+    }
+}
+
+const BRANCHES: [&str; 3] = ["oneOf", "anyOf", "allOf"];
+
+fn branches(schema: &Value) -> impl Iterator<Item = &Value> {
+    BRANCHES.iter().flat_map(|key| members(&schema[key]))
+}
+
+fn branch_properties(schema: &Value) -> Vec<String> {
+    let own = |branch: &Value| branch["properties"].as_object().cloned().unwrap_or_default();
+    branches(schema)
+        .flat_map(|it| own(it).into_iter().map(|(name, _)| name).chain(branch_properties(it)))
+        .collect()
+}
+
+/// An optional member is published as its own type alone. `null` is accepted all the same.
+pub(crate) fn hide_optional_nulls(schema: Object) -> Object {
+    fn hide(schema: &mut Schema) {
+        let required = schema.get("required").cloned().unwrap_or_default();
+        let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
+        for (name, property) in properties {
+            let Value::Object(property) = property else { continue };
+            if members(&required).iter().any(|it| it == name) {
+                continue;
+            }
+            if let Some([Value::Object(present), null]) = property.get("anyOf").map(members)
+                && null["type"] == "null"
+            {
+                let mut merged = present.clone();
+                property.shift_remove("anyOf");
+                merged.append(property);
+                merged.retain(|key, value| key != "default" || !value.is_null());
+                *property = merged;
+            }
+        }
+    }
+    let mut schema = Schema::from(schema);
+    RecursiveTransform(hide).transform(&mut schema);
+    std::mem::take(schema.ensure_object())
+}
+
+/// The JSON types that `schema` admits, or none if it does not say.
+pub(crate) fn types_of(schema: &Value) -> Vec<&str> {
+    let mut types: Vec<&str> = match &schema["type"] {
+        Value::String(kind) => vec![kind],
+        Value::Array(kinds) => kinds.iter().filter_map(Value::as_str).collect(),
+        _ if branches(schema).any(|it| types_of(it).is_empty()) => Vec::new(),
+        _ => branches(schema).flat_map(types_of).collect(),
+    };
+    types.sort_unstable();
+    types.dedup();
+    types
+}
+
+/// The strings among which `schema` chooses, if it is such a choice.
+pub(crate) fn choices(schema: &Value) -> Vec<String> {
+    let values = members(&schema["enum"]).iter().chain(schema.get("const"));
+    values.map(|it| it.as_str().map(str::to_owned)).collect::<Option<_>>().unwrap_or_default()
+}

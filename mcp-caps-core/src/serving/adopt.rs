@@ -1,0 +1,123 @@
+//! Our handlers inside someone else's rmcp server.
+
+use std::sync::Arc;
+
+use rmcp::{
+    ErrorData, RoleServer,
+    handler::server::{
+        prompt::PromptContext,
+        router::{
+            prompt::{PromptRoute, PromptRouter},
+            tool::{ToolRoute, ToolRouter},
+        },
+        tool::ToolCallContext,
+    },
+    model::{CallToolRequestParams, GetPromptRequestParams},
+    service::RequestContext,
+};
+
+use super::{
+    Server, catalog::Entry, connection::exchange, engine::Engine, identify, placement::Placement,
+};
+use crate::{
+    asking::Exchange,
+    manifest::{Kind, SetupError},
+    vocabulary::{Capability, Revision},
+};
+
+impl Server {
+    /// Adds this server's tools, with their guards, to an rmcp router.
+    ///
+    /// Do it once and keep the router: a handler that waits for an answer lives in it.
+    ///
+    /// # Errors
+    ///
+    /// If the router already has a tool of the same name, or a tool takes `Tasks`, `Log` or a
+    /// change handle, which only a whole mcp-caps server can serve. The router is then unchanged.
+    pub fn add_tools_to<S: Send + Sync + 'static>(
+        &self,
+        router: &mut ToolRouter<S>,
+    ) -> Result<(), SetupError> {
+        let engine = self.for_adoption(Kind::Tool, |name| router.map.contains_key(name))?;
+        for entry in adoptable(&engine, Kind::Tool) {
+            let engine = engine.clone();
+            router.add_route(ToolRoute::new_dyn(
+                entry.tool(Revision::V2026_07_28),
+                move |call: ToolCallContext<'_, S>| {
+                    let (engine, mut params) =
+                        (engine.clone(), CallToolRequestParams::new(call.name));
+                    (params.arguments, params.input_responses) =
+                        (call.arguments, call.input_responses);
+                    params.request_state = call.request_state;
+                    let context = call.request_context;
+                    Box::pin(
+                        async move { engine.call_tool(params, hosted_exchange(context)?).await },
+                    )
+                },
+            ));
+        }
+        Ok(())
+    }
+
+    /// Adds this server's prompts, with their guards, to an rmcp router.
+    ///
+    /// # Errors
+    ///
+    /// As [`add_tools_to`](Self::add_tools_to).
+    pub fn add_prompts_to<S: Send + Sync + 'static>(
+        &self,
+        router: &mut PromptRouter<S>,
+    ) -> Result<(), SetupError> {
+        let engine = self.for_adoption(Kind::Prompt, |name| router.map.contains_key(name))?;
+        for entry in adoptable(&engine, Kind::Prompt) {
+            let engine = engine.clone();
+            router.add_route(PromptRoute::new_dyn(
+                entry.prompt(Revision::V2026_07_28),
+                move |get: PromptContext<'_, S>| {
+                    let (engine, mut params) =
+                        (engine.clone(), GetPromptRequestParams::new(get.name));
+                    (params.arguments, params.input_responses) =
+                        (get.arguments, get.input_responses);
+                    params.request_state = get.request_state;
+                    let context = get.context;
+                    Box::pin(
+                        async move { engine.get_prompt(params, hosted_exchange(context)?).await },
+                    )
+                },
+            ));
+        }
+        Ok(())
+    }
+
+    fn for_adoption(
+        &self,
+        kind: Kind,
+        is_taken: impl Fn(&str) -> bool,
+    ) -> Result<Arc<Engine>, SetupError> {
+        let engine = Engine::new(self.clone(), Placement::Hosted)?;
+        for entry in adoptable(&engine, kind) {
+            let tasks = entry.handler.uses(Capability::Tasks).then_some("tasks");
+            let problem = match entry.handler.features().map(|it| it.name()).chain(tasks).next() {
+                _ if is_taken(&entry.name) => "the router already has one of that name".into(),
+                Some(feature) => format!(
+                    "an rmcp router cannot serve {feature} for it: mount the router with `rmcp_tools` instead"
+                ),
+                None => continue,
+            };
+            return Err(SetupError(format!("{kind} `{}`: {problem}", entry.name)));
+        }
+        Ok(engine)
+    }
+}
+
+fn adoptable(engine: &Engine, kind: Kind) -> impl Iterator<Item = &Arc<Entry>> {
+    engine.catalog.of_kind(kind).filter(|entry| !entry.handler.disabled)
+}
+
+/// rmcp's `client_capabilities()` lets `_meta` override a handshake, so the peer is read instead.
+fn hosted_exchange(context: RequestContext<RoleServer>) -> Result<Exchange, ErrorData> {
+    let info = context.peer.peer_info().filter(|it| it.protocol_version.has_initialize());
+    let handshake =
+        info.and_then(|info| identify::handshake_client(&serde_json::to_value(&*info).ok()?));
+    Ok(exchange(identify::origin(handshake, &context.meta)?, context))
+}

@@ -1,0 +1,342 @@
+//! rmcp's `ServerHandler`, for one connection or one stateless request.
+
+// rmcp marks logging as deprecated, but handshake clients still use it.
+#![allow(deprecated)]
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::*,
+    service::{NotificationContext, RequestContext, SubscriptionContext},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{engine::Engine, identify, listen, lists::not_served, results::missing_capability};
+use crate::{
+    Lock,
+    asking::Exchange,
+    handler::{Client, Listener, Origin},
+    manifest::Kind,
+    schema::excerpt,
+    vocabulary::{Capability, Need, Revision},
+};
+
+type Context = RequestContext<RoleServer>;
+type Listeners = Vec<(SubscriptionFilter, Result<Arc<Listener>, ErrorData>)>;
+
+pub(super) struct Connection {
+    pub(super) engine: Arc<Engine>,
+    handshake: OnceLock<Handshake>,
+    /// rmcp asks for a stream's filter before it acknowledges, and hands over the stream after.
+    opening: Mutex<Listeners>,
+}
+
+struct Handshake {
+    client: Arc<Client>,
+    listener: Option<Arc<Listener>>,
+    forwarding: OnceLock<AbortOnDropHandle<()>>,
+}
+
+impl Connection {
+    pub(super) fn new(engine: Arc<Engine>) -> Self {
+        Self { engine, handshake: OnceLock::new(), opening: Mutex::default() }
+    }
+
+    pub(super) fn handshake_client(&self) -> Option<&Arc<Client>> {
+        self.handshake.get().map(|it| &it.client)
+    }
+
+    /// Only the first handshake counts.
+    pub(super) fn shake_hands(&self, client: Arc<Client>) {
+        self.handshake.get_or_init(|| Handshake {
+            listener: self.engine.listener_for_handshake(client.negotiation.revision()),
+            client,
+            forwarding: OnceLock::new(),
+        });
+    }
+
+    fn origin(&self, context: &Context) -> Result<Origin, ErrorData> {
+        // The stdio transport works it out as it reads, so that pipelined requests keep their order.
+        if let Some(origin) = context.extensions.get::<Origin>() {
+            return Ok(origin.clone());
+        }
+        identify::origin(self.handshake_client().cloned(), &context.meta)
+    }
+
+    fn exchange(&self, context: Context) -> Result<Exchange, ErrorData> {
+        Ok(exchange(self.origin(&context)?, context))
+    }
+
+    fn task_origin(&self, context: Context) -> Result<Origin, ErrorData> {
+        let origin = self.exchange(context)?.origin;
+        let negotiated = origin.negotiation().require([Need::Capability(Capability::Tasks)]);
+        negotiated.map_err(|refusal| {
+            missing_capability(format!("this client has not negotiated {refusal}"), &refusal)
+        })?;
+        Ok(origin)
+    }
+
+    fn subscriber(&self) -> Result<&Listener, ErrorData> {
+        let listener = self.handshake.get().and_then(|it| it.listener.as_deref());
+        listener.filter(|_| self.engine.serves_updates()).ok_or_else(|| not_served("subscriptions"))
+    }
+}
+
+pub(super) fn exchange(origin: Origin, context: Context) -> Exchange {
+    #[cfg(feature = "http")]
+    let (origin, context) = super::http::with_caller(origin, context);
+    Exchange { origin, peer: context.peer, cancellation: context.ct }
+}
+
+fn cursor(params: Option<&PaginatedRequestParams>) -> Option<&str> {
+    params?.cursor.as_deref()
+}
+
+impl ServerHandler for Connection {
+    fn get_info(&self) -> ServerConfig {
+        self.engine.introduce(
+            self.handshake_client().map_or(Revision::V2026_07_28, |it| it.negotiation.revision()),
+        )
+    }
+
+    async fn initialize(
+        &self,
+        params: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
+        #[cfg(feature = "http")]
+        if let Some(client) = super::http::declared_client(&context) {
+            self.shake_hands(client);
+        }
+        let result = self.handshake_client().map(|_| self.get_info());
+        let result = result.ok_or_else(|| {
+            ErrorData::invalid_params("`initialize` needs a protocolVersion", None)
+        })?;
+        if context.peer.peer_info().is_none() {
+            context
+                .peer
+                .set_peer_info(params.with_protocol_version(result.protocol_version.clone()));
+        }
+        Ok(result)
+    }
+
+    async fn discover(&self, _: Context) -> Result<DiscoverResult, ErrorData> {
+        let versions = ProtocolVersion::KNOWN_VERSIONS
+            .iter()
+            .filter(|it| Revision::from_date(it.as_str()).is_some());
+        Ok(DiscoverResult::from_server_info(
+            versions.cloned().collect(),
+            self.engine.introduce(Revision::V2026_07_28),
+        ))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if let Some(Handshake { listener: Some(listener), forwarding, .. }) = self.handshake.get() {
+            forwarding.get_or_init(|| {
+                AbortOnDropHandle::new(tokio::spawn(listen::forward(
+                    listener.clone(),
+                    context.peer,
+                )))
+            });
+        }
+    }
+
+    async fn call_tool(
+        &self,
+        params: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        if self.engine.unchecked.has(&params.name) {
+            return Box::pin(self.engine.call_unchecked(params, context)).await;
+        }
+        self.engine.call_tool(params, self.exchange(context)?).await
+    }
+
+    async fn get_prompt(
+        &self,
+        params: GetPromptRequestParams,
+        context: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        self.engine.get_prompt(params, self.exchange(context)?).await
+    }
+
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        self.engine.read_resource(params, self.exchange(context)?).await
+    }
+
+    /// rmcp checks `Mcp-Param-*` headers against this.
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let own = self.engine.catalog.named(Kind::Tool, name);
+        own.map(|it| Tool::new_with_raw("", None, it.inputs.schema.clone()))
+            .or_else(|| self.engine.unchecked.tool(name))
+    }
+
+    async fn list_tools(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        self.engine.list_tools(cursor(params.as_ref()), &self.origin(&context)?)
+    }
+
+    async fn list_prompts(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        self.engine.list_prompts(cursor(params.as_ref()), &self.origin(&context)?)
+    }
+
+    async fn list_resources(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        self.engine.list_resources(cursor(params.as_ref()), &self.origin(&context)?).await
+    }
+
+    async fn list_resource_templates(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        self.engine.list_templates(cursor(params.as_ref()), &self.origin(&context)?)
+    }
+
+    async fn complete(
+        &self,
+        params: CompleteRequestParams,
+        context: Context,
+    ) -> Result<CompleteResult, ErrorData> {
+        self.engine.complete(params, self.origin(&context)?.revision()).await
+    }
+
+    async fn set_level(
+        &self,
+        params: SetLevelRequestParams,
+        context: Context,
+    ) -> Result<(), ErrorData> {
+        let origin = self.origin(&context)?;
+        self.engine
+            .advertised(origin.revision())
+            .logging
+            .as_ref()
+            .ok_or_else(|| not_served("logging"))?;
+        *origin.client.log_level.locked() = identify::log_level(&serde_json::json!(params.level))?;
+        Ok(())
+    }
+
+    async fn subscribe(&self, params: SubscribeRequestParams, _: Context) -> Result<(), ErrorData> {
+        self.engine.subscribe(&mut self.subscriber()?.interests.locked(), &params.uri)
+    }
+
+    async fn unsubscribe(
+        &self,
+        params: UnsubscribeRequestParams,
+        _: Context,
+    ) -> Result<(), ErrorData> {
+        self.subscriber()?.interests.locked().unsubscribe(&params.uri);
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        self.opening.locked().push((requested.clone(), self.engine.listener_for_stream(requested)));
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let listener = {
+            let mut opening = self.opening.locked();
+            let at = opening.iter().position(|it| it.0 == *context.requested());
+            at.map_or_else(
+                || self.engine.listener_for_stream(context.requested()),
+                |at| opening.remove(at).1,
+            )?
+        };
+        self.engine.stream(&listener, &context).await
+    }
+
+    async fn get_task(
+        &self,
+        params: GetTaskParams,
+        context: Context,
+    ) -> Result<GetTaskResult, ErrorData> {
+        let task = self.engine.tasks.get(&params.task_id, &self.task_origin(context)?)?;
+        let task = task.map_err(|refusal| {
+            missing_capability(format!("the task's question needs {refusal}"), &refusal)
+        })?;
+        let mut result = GetTaskResult::new(task);
+        result.meta = Some(self.engine.identity.clone());
+        Ok(result)
+    }
+
+    async fn update_task(
+        &self,
+        params: UpdateTaskParams,
+        context: Context,
+    ) -> Result<(), ErrorData> {
+        self.engine.tasks.answer(
+            &params.task_id,
+            &self.task_origin(context)?,
+            params.input_responses,
+        )
+    }
+
+    async fn cancel_task(
+        &self,
+        params: CancelTaskParams,
+        context: Context,
+    ) -> Result<(), ErrorData> {
+        self.engine.tasks.cancel(&params.task_id, &self.task_origin(context)?)
+    }
+
+    /// rmcp sends a known method here when its params do not parse.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: Context,
+    ) -> Result<CustomResult, ErrorData> {
+        let is_stateless = context.meta.protocol_version().is_some_and(|it| !it.has_initialize());
+        Err(unreadable(&request.method, request.params.unwrap_or_default(), is_stateless))
+    }
+}
+
+fn unreadable(method: &str, params: serde_json::Value, is_stateless: bool) -> ErrorData {
+    fn problem<P: serde::de::DeserializeOwned>(params: serde_json::Value) -> String {
+        P::deserialize(params)
+            .err()
+            .map_or("they are missing".into(), |error| excerpt(&error.to_string()))
+    }
+    let problem = match method {
+        "initialize" if !is_stateless => problem::<InitializeRequestParams>(params),
+        "prompts/get" => problem::<GetPromptRequestParams>(params),
+        "resources/read" => problem::<ReadResourceRequestParams>(params),
+        "completion/complete" => problem::<CompleteRequestParams>(params),
+        "tasks/get" | "tasks/cancel" => problem::<GetTaskParams>(params),
+        "tasks/update" => problem::<UpdateTaskParams>(params),
+        "subscriptions/listen" => problem::<SubscriptionsListenRequestParams>(params),
+        "tools/list" | "prompts/list" | "resources/list" | "resources/templates/list" => {
+            problem::<PaginatedRequestParams>(params)
+        }
+        "logging/setLevel" if !is_stateless => problem::<SetLevelRequestParams>(params),
+        "resources/subscribe" | "resources/unsubscribe" if !is_stateless => {
+            problem::<SubscribeRequestParams>(params)
+        }
+        _ => {
+            return ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                format!("unknown method `{}`", excerpt(method)),
+                None,
+            );
+        }
+    };
+    ErrorData::invalid_params(format!("invalid params for {method}: {problem}"), None)
+}

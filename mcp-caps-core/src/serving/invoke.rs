@@ -1,0 +1,333 @@
+//! One request to one handler: the gate, the arguments, and the choice of driver.
+
+use std::sync::Arc;
+
+use rmcp::{
+    ErrorData,
+    model::{
+        CallToolRequestParams, CallToolResponse, CreateTaskResult, GetPromptRequestParams,
+        GetPromptResponse, InputRequiredResult, ReadResourceRequestParams, ReadResourceResponse,
+        Task,
+    },
+};
+use serde_json::Value;
+
+use super::{catalog::Entry, engine::Engine, results::resource_not_found};
+use crate::{
+    asking::{Binding, Body, Conclude, Exchange, Outcome, Round, Run, live, released, with_steps},
+    handler::{Answers, Call, Error, ErrorKind, Transcript, param::Params},
+    manifest::{Driver, Kind, Slot, escapes_its_folder},
+    schema::{Object, did_you_mean, excerpt, types_of},
+    vocabulary::Capability,
+};
+
+/// What a request brings for its handler.
+struct Input {
+    arguments: Object,
+    answers: Answers,
+    state: Option<String>,
+}
+
+impl Input {
+    fn new(arguments: Option<Object>, answers: Option<Answers>, state: Option<String>) -> Self {
+        Self {
+            arguments: arguments.unwrap_or_default(),
+            answers: answers.unwrap_or_default(),
+            state,
+        }
+    }
+}
+
+enum Step {
+    Ended(Outcome),
+    Asks(Box<InputRequiredResult>),
+    Task(Box<Task>),
+}
+
+fn failed(error: Error) -> Result<Step, ErrorData> {
+    Ok(Step::Ended(Some(Err(error))))
+}
+
+impl Engine {
+    pub(super) async fn call_tool(
+        self: &Arc<Self>,
+        params: CallToolRequestParams,
+        exchange: Exchange,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let entry = self.find(Kind::Tool, &params.name)?;
+        let input = Input::new(params.arguments, params.input_responses, params.request_state);
+        Ok(match self.invoke(entry, input, &exchange).await? {
+            Step::Ended(outcome) => {
+                self.tool_result(entry, outcome, exchange.origin.revision())?.into()
+            }
+            Step::Asks(asks) => (*asks).into(),
+            Step::Task(task) => {
+                let mut created = CreateTaskResult::new(*task);
+                created.meta = Some(self.identity.clone());
+                created.into()
+            }
+        })
+    }
+
+    pub(super) async fn get_prompt(
+        self: &Arc<Self>,
+        params: GetPromptRequestParams,
+        exchange: Exchange,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let entry = self.find(Kind::Prompt, &params.name)?;
+        let mut input = Input::new(params.arguments, params.input_responses, params.request_state);
+        drop_unfilled(entry, &mut input.arguments);
+        Ok(match self.invoke(entry, input, &exchange).await? {
+            Step::Ended(outcome) => {
+                self.prompt_result(entry, outcome, exchange.origin.revision())?.into()
+            }
+            Step::Asks(asks) => (*asks).into(),
+            Step::Task(_) => unreachable!("the catalog lets only tools take `Tasks`"),
+        })
+    }
+
+    pub(super) async fn read_resource(
+        self: &Arc<Self>,
+        params: ReadResourceRequestParams,
+        exchange: Exchange,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let (uri, revision) = (params.uri, exchange.origin.revision());
+        self.require_kind(Kind::Resource)?;
+        let served = self.catalog.serving(&uri).filter(|it| self.hub.is_enabled(it.0.index));
+        let (entry, variables) = served
+            .ok_or_else(|| resource_not_found("Resource not found".into(), &uri, revision))?;
+        let variables = variables.and_then(|it| confined(entry, it)).map_err(|problem| {
+            ErrorData::invalid_params(
+                format!("the URI of `{}` is not allowed: {problem}", entry.name),
+                None,
+            )
+        })?;
+        let input = Input::new(Some(variables), params.input_responses, params.request_state);
+        Ok(match self.invoke(entry, input, &exchange).await? {
+            Step::Ended(outcome) => self.resource_result(entry, outcome, &uri, revision)?.into(),
+            Step::Asks(asks) => (*asks).into(),
+            Step::Task(_) => unreachable!("the catalog lets only tools take `Tasks`"),
+        })
+    }
+
+    pub(super) fn find(&self, kind: Kind, name: &str) -> Result<&Arc<Entry>, ErrorData> {
+        let is_enabled = |entry: &&Arc<Entry>| self.hub.is_enabled(entry.index);
+        if let Some(entry) = self.catalog.named(kind, name).filter(is_enabled) {
+            return Ok(entry);
+        }
+        self.require_kind(kind)?;
+        let known = self.catalog.of_kind(kind).filter(is_enabled);
+        let hint = did_you_mean(name, known.map(|it| it.handler.uri().unwrap_or(&it.name)));
+        Err(ErrorData::invalid_params(format!("unknown {kind} `{}`{hint}", excerpt(name)), None))
+    }
+
+    async fn invoke(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        input: Input,
+        exchange: &Exchange,
+    ) -> Result<Step, ErrorData> {
+        let _in_flight = self.calls.enter()?;
+        if !entry.takes_only_arguments || input.state.is_some() {
+            return Box::pin(self.drive(entry, input, exchange)).await;
+        }
+        let body = match bind(entry, input.arguments) {
+            Ok(slots) => self.start(entry, None, slots),
+            Err(error) => return failed(error),
+        };
+        exchange
+            .cancellation
+            .run_until_cancelled(body)
+            .await
+            .map_or_else(cancelled, |outcome| Ok(Step::Ended(outcome)))
+    }
+
+    async fn drive(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        input: Input,
+        exchange: &Exchange,
+    ) -> Result<Step, ErrorData> {
+        let (handler, origin) = (entry.handler, &exchange.origin);
+        if let Err(refusal) = origin.negotiation().require(handler.required_needs()) {
+            return failed(
+                Error::refused(refusal).context(format_args!("`{}` cannot run", entry.name)),
+            );
+        }
+        let is_live = origin.revision().has_handshake();
+        let binding = match is_live || handler.driver() == Driver::None {
+            true => Binding::unbound(&input.arguments),
+            false => {
+                let address = [
+                    self.server.manifest.name,
+                    handler.kind.as_str(),
+                    &entry.name,
+                    handler.resource.uri.text,
+                ];
+                Binding::new(&address, &input.arguments, origin.owner.as_ref())
+            }
+        };
+        let begun = match input.state.as_deref() {
+            Some(_) if is_live => {
+                return Err(ErrorData::invalid_params(
+                    format!("revision {} has no `requestState`", origin.revision()),
+                    None,
+                ));
+            }
+            Some(sealed) if handler.replay => {
+                let transcript = self.replayer.recall(sealed, input.answers, binding)?;
+                self.begin(entry, input.arguments, exchange, Answers::new(), Some(transcript))
+            }
+            Some(handle) => {
+                Ok(self.suspended.resume(handle, input.answers, exchange, binding).await?)
+            }
+            None if is_live => self.begin(entry, input.arguments, exchange, Answers::new(), None),
+            None => self.begin(
+                entry,
+                input.arguments,
+                exchange,
+                input.answers,
+                handler.replay.then(Transcript::new),
+            ),
+        };
+        let run = match begun {
+            Ok(run) => run,
+            Err(error) => return failed(error),
+        };
+        if self.becomes_task(entry, exchange) && input.state.is_none() {
+            return self
+                .tasks
+                .start(run, origin, self.conclusion(entry))
+                .map_or_else(|it| failed(it.1), |it| Ok(Step::Task(it.into())));
+        }
+        self.finish_round(entry, run, exchange, binding).await
+    }
+
+    async fn finish_round(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        mut run: Run,
+        exchange: &Exchange,
+        binding: Binding,
+    ) -> Result<Step, ErrorData> {
+        loop {
+            let round = if exchange.origin.revision().has_handshake() {
+                live::drive(run, exchange, &self.room, binding).await
+            } else if entry.handler.replay {
+                self.replayer.drive(run, exchange, &self.room.limits, binding).await?
+            } else {
+                self.suspended.drive(run, exchange, binding).await?
+            };
+            let (waiting, started) = match round {
+                Round::Ended(outcome) => return Ok(Step::Ended(outcome)),
+                Round::Cancelled => return cancelled(),
+                Round::StartsTask(run, started) => (run, started),
+                Round::Asks(asks) => {
+                    let mut result =
+                        InputRequiredResult::new(Some(asks.requests), Some(asks.state));
+                    result.meta = Some(self.identity.clone());
+                    return Ok(Step::Asks(result.into()));
+                }
+            };
+            match self.tasks.start(waiting, &exchange.origin, self.conclusion(entry)) {
+                Ok(task) => {
+                    drop(started.send(Ok(())));
+                    return Ok(Step::Task(task.into()));
+                }
+                Err((refused, error)) => {
+                    drop(started.send(Err(error)));
+                    run = refused;
+                }
+            }
+        }
+    }
+
+    fn becomes_task(&self, entry: &Entry, exchange: &Exchange) -> bool {
+        entry.handler.uses(Capability::Tasks)
+            && !entry.handler.tool.manual_task
+            && exchange.origin.negotiation().granted().contains(Capability::Tasks)
+    }
+
+    fn conclusion(self: &Arc<Self>, entry: &Arc<Entry>) -> Conclude {
+        let (engine, entry) = (self.clone(), entry.clone());
+        Box::new(move |outcome| {
+            engine.tool_result(&entry, outcome, crate::vocabulary::Revision::V2026_07_28)
+        })
+    }
+
+    /// The body does not start until the run is polled, so a run that is refused has done nothing.
+    fn begin(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        arguments: Object,
+        exchange: &Exchange,
+        volunteered: Answers,
+        transcript: Option<Transcript>,
+    ) -> Result<Run, Error> {
+        let slots = bind(entry, arguments)?;
+        let (origin, prefix) = (exchange.origin.clone(), entry.scope.prefix.clone());
+        let call = Call::new(origin, self.hub.clone(), prefix, entry.shim.body.is_plain());
+        call.mailbox().volunteered = volunteered;
+        call.mailbox().transcript = transcript;
+        let (engine, entry, lent) = (self.clone(), entry.clone(), call.clone());
+        Ok(Run::new(call, Box::pin(async move { engine.start(&entry, Some(lent), slots).await })))
+    }
+
+    pub(super) fn start(
+        &self,
+        entry: &Arc<Entry>,
+        call: Option<Arc<Call>>,
+        mut slots: Vec<Slot>,
+    ) -> Body {
+        let (state, entry, is_plain) =
+            (self.server.state.clone(), entry.clone(), entry.shim.body.is_plain());
+        let body = async move {
+            let params = Params {
+                state: entry.scope.state(&*state),
+                call: call.as_ref(),
+                slots: slots.iter_mut(),
+            };
+            let handler = entry.shim.body.start(params);
+            match &call {
+                None => handler.await,
+                Some(call) if entry.handler.replay => {
+                    released(call, Box::pin(with_steps(call.clone(), handler))).await
+                }
+                Some(call) => released(call, handler).await,
+            }
+        };
+        self.placement.place(body, is_plain, &self.room.detached)
+    }
+}
+
+/// rmcp drops the reply to a cancelled request.
+fn cancelled() -> Result<Step, ErrorData> {
+    failed(Error::new(ErrorKind::Cancelled, "the call was cancelled"))
+}
+
+fn bind(entry: &Entry, arguments: Object) -> Result<Vec<Slot>, Error> {
+    let bound = entry.inputs.bind(arguments);
+    bound.map_err(|problems| {
+        Error::invalid_arguments(format!("invalid arguments for `{}`: {problems}", entry.name))
+    })
+}
+
+/// Hosts send "" for a prompt's argument that was left empty. For text, that is still text.
+fn drop_unfilled(entry: &Entry, arguments: &mut Object) {
+    for (name, schema, is_required) in entry.inputs.arguments() {
+        let is_free_text = || types_of(schema) == ["string"] && schema.get("enum").is_none();
+        if !is_required && arguments.get(name).is_some_and(|it| it == "") && !is_free_text() {
+            arguments.swap_remove(name);
+        }
+    }
+}
+
+fn confined(entry: &Entry, variables: Object) -> Result<Object, String> {
+    let escapes = |value: &Value| value.as_str().is_some_and(escapes_its_folder);
+    match variables.iter().find(|it| !entry.handler.resource.any_path && escapes(it.1)) {
+        Some((name, _)) => {
+            Err(format!("`{}` is an absolute path, or holds `..` or a NUL", excerpt(name)))
+        }
+        None => Ok(variables),
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs a handler's first poll on the protocol's own thread, which spares most calls two thread
+//! switches. A handler that blocks there keeps the thread, and another takes over the protocol.
+//!
+//! This works because a job runs between two turns of a current-thread runtime, not inside one:
+//! any thread can then take the next turn.
+
+use std::{
+    collections::VecDeque,
+    future::poll_fn,
+    io,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
+    },
+    task::{Poll, Waker},
+    thread::{self, Thread},
+    time::{Duration, Instant},
+};
+
+use tokio::runtime::{Builder, Handle, Runtime};
+
+use crate::Lock;
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// How long jobs may keep the protocol waiting.
+const PATIENCE: Duration = Duration::from_millis(2);
+/// For how long after a slow job the others go straight to the blocking pool.
+const WARINESS: Duration = Duration::from_millis(50);
+/// As much as a main thread has.
+const STACK_BYTES: usize = 8 << 20;
+
+pub(super) struct Lane {
+    /// The runtime that handlers see, for their timers, sockets and spawned tasks.
+    pub(super) workers: Handle,
+    queue: Mutex<Queue>,
+    /// Counts the starts and the ends of jobs, so it is odd during one.
+    beat: AtomicU64,
+    watchdog: Thread,
+    is_watchdog_asleep: AtomicBool,
+}
+
+#[derive(Default)]
+struct Queue {
+    jobs: VecDeque<Job>,
+    leader: Option<Waker>,
+    wary_until: Option<Instant>,
+}
+
+impl Lane {
+    /// Runs `serve` to its end. The calling thread becomes the watchdog.
+    pub(super) fn run<F>(serve: impl FnOnce(Arc<Self>) -> F) -> io::Result<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let cores = thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
+        let workers = Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
+        let protocol = Arc::new(Builder::new_current_thread().enable_all().build()?);
+        let lane = Arc::new(Self {
+            workers: workers.handle().clone(),
+            queue: Mutex::default(),
+            beat: 0.into(),
+            watchdog: thread::current(),
+            is_watchdog_asleep: false.into(),
+        });
+        let serving = protocol.spawn(serve(lane.clone()));
+        let (finish, finished) = std::sync::mpsc::channel();
+        let watchdog = thread::current();
+        protocol.spawn(async move {
+            drop(finish.send(serving.await));
+            watchdog.unpark();
+        });
+
+        let output = lane.watch(&protocol, || finished.try_recv().ok());
+        // A thread may still be blocked, in a handler or on a terminal.
+        workers.shutdown_background();
+        output?.map_err(io::Error::other)
+    }
+
+    pub(super) fn submit(&self, job: Job) {
+        let mut queue = self.queue.locked();
+        queue.wary_until.take_if(|until| *until <= Instant::now());
+        if queue.wary_until.is_some() {
+            return drop(self.workers.spawn_blocking(job));
+        }
+        queue.jobs.push_back(job);
+        if let Some(leader) = queue.leader.take() {
+            leader.wake();
+        }
+    }
+
+    fn watch<T>(
+        self: &Arc<Self>,
+        protocol: &Arc<Runtime>,
+        finished: impl Fn() -> Option<T>,
+    ) -> io::Result<T> {
+        self.appoint_leader(protocol)?;
+        loop {
+            let beat = self.beat.load(SeqCst);
+            if let Some(output) = finished() {
+                return Ok(output);
+            }
+            thread::park_timeout(PATIENCE);
+            if beat % 2 == 1 && self.beat.compare_exchange(beat, beat + 1, SeqCst, SeqCst).is_ok() {
+                self.grow_wary();
+                self.appoint_leader(protocol)?;
+            } else if self.beat.load(SeqCst) == beat {
+                self.is_watchdog_asleep.store(true, SeqCst);
+                if let Some(output) = finished() {
+                    return Ok(output);
+                }
+                if self.beat.load(SeqCst) == beat {
+                    thread::park();
+                }
+            }
+        }
+    }
+
+    fn appoint_leader(self: &Arc<Self>, protocol: &Arc<Runtime>) -> io::Result<()> {
+        let (lane, protocol) = (self.clone(), protocol.clone());
+        let leader = thread::Builder::new().name("mcp-caps".into()).stack_size(STACK_BYTES);
+        leader.spawn(move || while lane.take_turn(&protocol) {}).map(drop)
+    }
+
+    /// Runs the protocol until there are jobs, and then those. False if this thread was replaced.
+    fn take_turn(&self, protocol: &Runtime) -> bool {
+        protocol.block_on(poll_fn(|cx| {
+            let mut queue = self.queue.locked();
+            if queue.jobs.is_empty() {
+                queue.leader = Some(cx.waker().clone());
+                return Poll::Pending;
+            }
+            Poll::Ready(())
+        }));
+        let (_context, started) = (self.workers.enter(), Instant::now());
+        loop {
+            let Some(job) = self.queue.locked().jobs.pop_front() else { return true };
+            let beat = self.beat.fetch_add(1, SeqCst) + 1;
+            if self.is_watchdog_asleep.swap(false, SeqCst) {
+                self.watchdog.unpark();
+            }
+            job();
+            if self.beat.compare_exchange(beat, beat + 1, SeqCst, SeqCst).is_err() {
+                return false;
+            }
+            if started.elapsed() > PATIENCE {
+                self.grow_wary();
+            }
+        }
+    }
+
+    fn grow_wary(&self) {
+        let mut queue = self.queue.locked();
+        queue.wary_until = Some(Instant::now() + WARINESS);
+        queue.jobs.drain(..).for_each(|job| drop(self.workers.spawn_blocking(job)));
+    }
+}

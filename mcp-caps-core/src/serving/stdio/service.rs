@@ -1,0 +1,123 @@
+//! rmcp's `Service` for a line transport. The busiest methods go straight to the engine: the
+//! transport has already read their `_meta`, which rmcp's `ServerHandler` would parse again.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rmcp::{
+    ErrorData, RoleServer, Service,
+    model::{ClientNotification, ClientRequest, CustomResult, ServerConfig, ServerResult},
+    service::{NotificationContext, RequestContext},
+};
+use serde_json::Value;
+
+use crate::{
+    Lock, asking::Exchange, handler::Origin, serving::connection::Connection, vocabulary::Revision,
+};
+
+/// A result that is already JSON. rmcp has no such variant, so it travels beside an empty one.
+pub(super) type Rendered = Arc<OnceLock<Arc<str>>>;
+
+#[derive(Clone)]
+pub(super) struct Direct {
+    pub(super) origin: Origin,
+    pub(super) rendered: Option<Rendered>,
+}
+
+pub(super) struct LineService {
+    connection: Arc<Connection>,
+    /// The first page of tools. On one connection it varies only with the revision and the switches.
+    tool_list: Mutex<Option<((Revision, u64), Arc<str>)>>,
+}
+
+impl LineService {
+    pub(super) fn new(connection: Arc<Connection>) -> Self {
+        Self { connection, tool_list: Mutex::default() }
+    }
+
+    fn first_page_of_tools(&self, origin: &Origin) -> Result<Arc<str>, ErrorData> {
+        let engine = &self.connection.engine;
+        let key = (origin.revision(), engine.hub.version());
+        let mut cached = self.tool_list.locked();
+        if let Some((_, json)) = cached.as_ref().filter(|it| it.0 == key) {
+            return Ok(json.clone());
+        }
+        let json = serde_json::to_string(&engine.list_tools(None, origin)?)
+            .expect("every key is a string");
+        Ok(cached.insert((key, json.into())).1.clone())
+    }
+
+    async fn serve_directly(
+        &self,
+        request: ClientRequest,
+        rendered: Option<Rendered>,
+        exchange: Exchange,
+    ) -> Result<ServerResult, ErrorData> {
+        let engine = &self.connection.engine;
+        Ok(match request {
+            ClientRequest::CallToolRequest(call) => {
+                engine.call_tool(call.params, exchange).await?.into()
+            }
+            ClientRequest::GetPromptRequest(get) => {
+                engine.get_prompt(get.params, exchange).await?.into()
+            }
+            ClientRequest::ReadResourceRequest(read) => {
+                engine.read_resource(read.params, exchange).await?.into()
+            }
+            ClientRequest::ListToolsRequest(list) => {
+                match (list.params.and_then(|it| it.cursor), rendered) {
+                    (None, Some(rendered)) => {
+                        drop(rendered.set(self.first_page_of_tools(&exchange.origin)?));
+                        ServerResult::empty(())
+                    }
+                    (cursor, _) => engine.list_tools(cursor.as_deref(), &exchange.origin)?.into(),
+                }
+            }
+            _ => unreachable!("the decoder marks no other method as direct"),
+        })
+    }
+}
+
+impl Service<RoleServer> for LineService {
+    async fn handle_request(
+        &self,
+        request: ClientRequest,
+        mut context: RequestContext<RoleServer>,
+    ) -> Result<ServerResult, ErrorData> {
+        let result = match context.extensions.remove::<Direct>() {
+            Some(Direct { origin, rendered }) => {
+                let exchange = Exchange { origin, peer: context.peer, cancellation: context.ct };
+                self.serve_directly(request, rendered, exchange).await
+            }
+            None => Box::pin(self.connection.as_ref().handle_request(request, context)).await,
+        };
+        result.map(without_elicitation_ids)
+    }
+
+    async fn handle_notification(
+        &self,
+        notification: ClientNotification,
+        context: NotificationContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.connection.as_ref().handle_notification(notification, context).await
+    }
+
+    fn get_info(&self) -> ServerConfig {
+        self.connection.as_ref().get_info()
+    }
+}
+
+/// rmcp's type for a URL question always has an `elicitationId`, which 2026-07-28 has dropped.
+fn without_elicitation_ids(result: ServerResult) -> ServerResult {
+    if !matches!(result, ServerResult::InputRequiredResult(_) | ServerResult::GetTaskResult(_)) {
+        return result;
+    }
+    let mut json = serde_json::to_value(result).expect("every key is a string");
+    for (_, request) in
+        json.get_mut("inputRequests").and_then(Value::as_object_mut).into_iter().flatten()
+    {
+        if let Some(Value::Object(params)) = request.get_mut("params") {
+            params.shift_remove("elicitationId");
+        }
+    }
+    CustomResult(json).into()
+}

@@ -1,0 +1,301 @@
+//! rmcp's `Transport` over lines: it frames, admits and batches, and holds back the end of the
+//! input until every request has its reply.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    convert::Infallible,
+    sync::Arc,
+};
+
+use rmcp::{
+    ErrorData, RoleServer,
+    model::{
+        CancelledNotification, CancelledNotificationParam, ClientJsonRpcMessage, JsonRpcMessage,
+        RequestId, ServerJsonRpcMessage,
+    },
+    transport::Transport,
+};
+use serde_json::value::RawValue;
+use tokio::time::Instant;
+
+use super::{
+    Input,
+    decode::{Decoded, Decoder, Envelope},
+    lines::{Line, Lines},
+    outbox::Outbox,
+    service::Rendered,
+};
+use crate::{
+    serving::{
+        connection::Connection,
+        outline::{Outline, too_deep, too_large},
+    },
+    vocabulary::Revision,
+};
+
+pub(super) struct LineTransport {
+    lines: Lines,
+    desk: Desk,
+    /// Once the input has ended: when to give up on the calls in flight.
+    deadline: Option<Instant>,
+}
+
+/// The requests that have been read and not yet answered.
+struct Desk {
+    connection: Arc<Connection>,
+    decoder: Decoder,
+    outbox: Arc<Outbox>,
+    ready: VecDeque<Box<ClientJsonRpcMessage>>,
+    pending: HashMap<RequestId, Pending>,
+    batches: HashMap<u64, Batch>,
+    batches_opened: u64,
+}
+
+struct Pending {
+    batch: Option<u64>,
+    rendered: Option<Rendered>,
+}
+
+#[derive(Default)]
+struct Batch {
+    awaited: usize,
+    /// Each reply, after a comma.
+    replies: Vec<u8>,
+}
+
+impl LineTransport {
+    pub(super) fn new(connection: Arc<Connection>, input: Input, outbox: Arc<Outbox>) -> Self {
+        let lines = Lines::new(input, connection.engine.room.limits.message_bytes);
+        let desk = Desk {
+            decoder: Decoder::new(connection.clone()),
+            connection,
+            outbox,
+            ready: VecDeque::new(),
+            pending: HashMap::new(),
+            batches: HashMap::new(),
+            batches_opened: 0,
+        };
+        Self { lines, desk, deadline: None }
+    }
+
+    async fn read_more(&mut self) {
+        let (room, outbox) = (&self.desk.connection.engine.room, &self.desk.outbox);
+        let reading = async {
+            outbox.room().await;
+            self.lines.fill().await
+        };
+        if room.closing.run_until_cancelled(reading).await != Some(true) {
+            self.deadline = Some(tokio::time::sleep(room.limits.shutdown_grace).deadline());
+        }
+    }
+}
+
+impl Transport<RoleServer> for LineTransport {
+    type Error = Infallible;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
+        let is_reply = self.desk.send(&message);
+        let full = (!is_reply && self.desk.outbox.is_full()).then(|| self.desk.outbox.clone());
+        async move {
+            if let Some(outbox) = full {
+                Box::pin(outbox.room()).await;
+            }
+            Ok(())
+        }
+    }
+
+    /// rmcp drops this future at every other event, so all state is in `self`.
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        // A long burst must let the calls that it starts run.
+        tokio::task::coop::consume_budget().await;
+        loop {
+            if let Some(message) = self.desk.ready.pop_front() {
+                return Some(*message);
+            }
+            match (self.lines.next(), self.deadline) {
+                (Some(line), _) => self.desk.read(line),
+                (None, None) => self.read_more().await,
+                (None, Some(deadline)) => {
+                    self.desk.wind_down(deadline).await;
+                    return None;
+                }
+            }
+        }
+    }
+
+    async fn close(&mut self) -> Result<(), Infallible> {
+        self.desk.outbox.close();
+        Ok(())
+    }
+}
+
+impl Desk {
+    fn read(&mut self, line: Line<'_>) {
+        let limits = &self.connection.engine.room.limits;
+        let (outline, error) = match line {
+            Line::TooLarge(outline) => (outline, too_large(limits)),
+            Line::Whole(line) => match Outline::if_too_deep(line, limits) {
+                Some(outline) => (outline, too_deep(limits)),
+                None => return self.read_whole(line),
+            },
+        };
+        match serde_json::from_slice::<Envelope<'_>>(&outline.top_level) {
+            Ok(envelope) => self.admit(envelope.refuse(error), None),
+            Err(_) => tracing::warn!(reason = %error.message, "skipped a line"),
+        }
+    }
+
+    /// A line that is not JSON gets no reply: answering one can start a storm of errors.
+    fn read_whole(&mut self, line: &[u8]) {
+        let Ok(line) = str::from_utf8(line) else {
+            return tracing::warn!("skipped a line that is not UTF-8");
+        };
+        let line = line.trim_start_matches('\u{feff}').trim_ascii();
+        let read = match line.as_bytes().first() {
+            None => Ok(()),
+            Some(b'[') => serde_json::from_str(line).map(|members| self.read_batch(members)),
+            Some(_) => serde_json::from_str(line).map(|envelope| {
+                let decoded = self.decoder.decode(&envelope);
+                self.admit(decoded, None);
+            }),
+        };
+        if let Err(error) = read {
+            tracing::warn!(%error, "skipped a line that is not JSON-RPC");
+        }
+    }
+
+    fn read_batch(&mut self, members: Vec<&RawValue>) {
+        let revision = self.connection.handshake_client().map(|it| it.negotiation.revision());
+        let batch = (revision == Some(Revision::V2025_03_26)).then(|| {
+            self.batches_opened += 1;
+            // The batch awaits its own end too, so that it cannot close while it is being read.
+            self.batches.insert(self.batches_opened, Batch { awaited: 1, ..Batch::default() });
+            self.batches_opened
+        });
+        for member in members {
+            let envelope = member
+                .get()
+                .starts_with('{')
+                .then(|| serde_json::from_str::<Envelope<'_>>(member.get()));
+            let decoded = match envelope.and_then(Result::ok) {
+                Some(envelope) if batch.is_some() => self.decoder.decode(&envelope),
+                Some(envelope) => envelope.refuse(ErrorData::invalid_request(
+                    "only revision 2025-03-26 has batches: send one message a line",
+                    None,
+                )),
+                None => {
+                    tracing::warn!("skipped a member of a batch that is not JSON-RPC");
+                    continue;
+                }
+            };
+            self.admit(decoded, batch);
+        }
+        self.settle(batch);
+    }
+
+    fn admit(&mut self, decoded: Decoded, batch: Option<u64>) {
+        match decoded {
+            Decoded::Request(id, ..) if self.pending.contains_key(&id) => {
+                let error =
+                    ErrorData::invalid_request("a request with this id is still in flight", None);
+                self.admit(Decoded::Refused(Some(id), error), batch);
+            }
+            Decoded::Request(id, request, rendered) => {
+                if let Some(batch) = batch.and_then(|it| self.batches.get_mut(&it)) {
+                    batch.awaited += 1;
+                }
+                self.pending.insert(id.clone(), Pending { batch, rendered });
+                self.ready.push_back(ClientJsonRpcMessage::request(*request, id).into());
+            }
+            Decoded::Cancellation(id) => {
+                let Some(cancelled) = self.pending.remove(&id) else { return };
+                self.settle(cancelled.batch);
+                let notification =
+                    CancelledNotification::new(CancelledNotificationParam::new(Some(id), None));
+                self.ready
+                    .push_back(ClientJsonRpcMessage::notification(notification.into()).into());
+            }
+            Decoded::Refused(id, error) => {
+                self.write(batch, |out| encode(out, &ServerJsonRpcMessage::error(error, id)))
+            }
+            Decoded::Other(message) => self.ready.push_back(message),
+            Decoded::Nothing => {}
+        }
+    }
+
+    /// Gives whether the message was a reply.
+    fn send(&mut self, message: &ServerJsonRpcMessage) -> bool {
+        let id = match message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        let Some(id) = id else {
+            self.write(None, |out| encode(out, message));
+            return false;
+        };
+        let Some(Pending { batch, rendered }) = self.pending.remove(id) else { return true };
+        self.write(batch, |out| match rendered.as_ref().and_then(|it| it.get()) {
+            Some(result) => {
+                out.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
+                encode(out, id);
+                for part in [r#","result":"#, result, "}"] {
+                    out.extend_from_slice(part.as_bytes());
+                }
+            }
+            None => encode(out, message),
+        });
+        self.settle(batch);
+        true
+    }
+
+    fn write(&mut self, batch: Option<u64>, write: impl FnOnce(&mut Vec<u8>)) {
+        match batch.and_then(|it| self.batches.get_mut(&it)) {
+            Some(batch) => {
+                batch.replies.push(b',');
+                write(&mut batch.replies);
+            }
+            None => self.outbox.push(write),
+        }
+    }
+
+    /// Notes that a batch awaits one thing less, and sends it if that was the last.
+    fn settle(&mut self, batch: Option<u64>) {
+        let Some((key, batch)) = batch.and_then(|key| Some((key, self.batches.get_mut(&key)?)))
+        else {
+            return;
+        };
+        batch.awaited -= 1;
+        if batch.awaited == 0
+            && let Some(Batch { replies, .. }) = self.batches.remove(&key)
+            && let [_comma, replies @ ..] = &replies[..]
+        {
+            self.outbox.push(|out| {
+                [b"[", replies, b"]"].iter().for_each(|part| out.extend_from_slice(part))
+            });
+        }
+    }
+
+    /// Waits for the calls in flight. Each reply makes rmcp call `receive`, and so this, anew.
+    async fn wind_down(&mut self, deadline: Instant) {
+        // Answers that came just before the end are still on their way to their handlers.
+        tokio::task::yield_now().await;
+        self.connection.engine.room.closing.cancel();
+        if self.pending.is_empty() {
+            return;
+        }
+        tokio::time::sleep_until(deadline).await;
+        for id in self.pending.keys().cloned().collect::<Vec<_>>() {
+            let error =
+                ErrorData::internal_error("the server shut down before the call ended", None);
+            self.send(&ServerJsonRpcMessage::error(error, Some(id)));
+        }
+    }
+}
+
+fn encode(out: &mut Vec<u8>, message: &impl serde::Serialize) {
+    serde_json::to_writer(out, message).expect("every key is a string");
+}

@@ -1,0 +1,234 @@
+//! A handler, as read from its function and checked.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{FnArg, LitStr, ReturnType, ext::IdentExt};
+
+use crate::{
+    attributes::{conditions, documentation},
+    errors::{Errors, nearest},
+    function::Head,
+    options::{Known, Options, Takes::*},
+    parameter::{Parameter, is_made_of},
+    template::{self, Piece},
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Tool,
+    Resource,
+    Prompt,
+    Background,
+}
+
+const CALLABLE: &Known = &[
+    ("name", Text),
+    ("title", Value),
+    ("icon", Values),
+    ("meta", Value),
+    ("replay", Flag),
+    ("disabled", Flag),
+];
+const TOOL: &Known = &[
+    ("read_only", Flag),
+    ("destructive", Flag),
+    ("idempotent", Flag),
+    ("open_world", Flag),
+    ("schema", Value),
+    ("app", Text),
+    ("manual_task", Flag),
+];
+const RESOURCE: &Known = &[
+    ("mime", Value),
+    ("list", Value),
+    ("any_path", Flag),
+    ("cache_secs", Value),
+    ("cache_public", Flag),
+    ("audience", Text),
+    ("priority", Value),
+];
+
+impl Kind {
+    const ALL: [Self; 4] = [Self::Tool, Self::Resource, Self::Prompt, Self::Background];
+
+    pub fn attribute(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Resource => "resource",
+            Self::Prompt => "prompt",
+            Self::Background => "background",
+        }
+    }
+
+    pub fn of_attribute(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.attribute() == name)
+    }
+
+    fn options(self) -> [&'static Known; 3] {
+        let everywhere: &Known = &[("crate", Value)];
+        match self {
+            Self::Tool => [CALLABLE, TOOL, everywhere],
+            Self::Resource => [CALLABLE, RESOURCE, everywhere],
+            Self::Prompt => [CALLABLE, &[], everywhere],
+            Self::Background => [&[], &[], everywhere],
+        }
+    }
+}
+
+pub struct Handler {
+    pub kind: Kind,
+    pub function: Ident,
+    /// Spanned on the option or the function that gave it.
+    pub name: LitStr,
+    pub description: Option<TokenStream>,
+    pub conditions: TokenStream,
+    pub options: Options,
+    /// A resource's URI, unless it has been reported as a mistake.
+    pub pieces: Option<Vec<Piece>>,
+    /// The parameter that a misspelt variable of the URI meant. One error stands for both.
+    pub misspelt: Option<String>,
+    pub parameters: Vec<Parameter>,
+    pub output: TokenStream,
+    pub is_async: bool,
+    pub takes_self: bool,
+    /// False after a mistake that would make a call to it a second error.
+    pub is_callable: bool,
+}
+
+impl Handler {
+    pub fn read(kind: Kind, options: TokenStream, head: &mut Head, errors: &mut Errors) -> Self {
+        let options = Options::parse(options, &kind.options(), errors);
+        let is_callable = head.is_callable(errors);
+        let parameters: Vec<Parameter> = (head.signature.inputs.iter_mut())
+            .filter_map(|input| match input {
+                FnArg::Typed(parameter) => Some(Parameter::take(parameter, kind, errors)),
+                FnArg::Receiver(_) => None,
+            })
+            .collect();
+        let function = head.signature.ident.clone();
+        let mut handler = Self {
+            kind,
+            name: options
+                .text("name")
+                .unwrap_or_else(|| LitStr::new(&function.unraw().to_string(), function.span())),
+            description: documentation(&head.attributes),
+            conditions: conditions(&head.attributes),
+            pieces: None,
+            misspelt: None,
+            output: match &head.signature.output {
+                ReturnType::Default => quote!(()),
+                ReturnType::Type(_, output) => output.to_token_stream(),
+            },
+            is_async: head.signature.asyncness.is_some(),
+            takes_self: head.signature.receiver().is_some(),
+            is_callable: is_callable && parameters.iter().all(|it| it.ty.is_some()),
+            function,
+            options,
+            parameters,
+        };
+        handler.check_parameters(errors);
+        match kind {
+            Kind::Tool => handler.check_tool(errors),
+            Kind::Resource => handler.check_resource(errors),
+            Kind::Prompt | Kind::Background => handler.options.reject_leading(errors),
+        }
+        handler
+    }
+
+    /// What clients call it by. No two handlers of one kind may share it.
+    pub fn address(&self) -> &LitStr {
+        self.options.leading.as_ref().filter(|_| self.kind == Kind::Resource).unwrap_or(&self.name)
+    }
+
+    fn check_parameters(&self, errors: &mut Errors) {
+        for (index, parameter) in self.parameters.iter().enumerate() {
+            let earlier = &self.parameters[..index];
+            if let Some(name) = &parameter.name
+                && let Some(twin) = earlier.iter().find(|it| it.name == parameter.name)
+            {
+                let at = parameter
+                    .options
+                    .text("name")
+                    .unwrap_or_else(|| LitStr::new(name, parameter.pattern_span));
+                let message = format!(
+                    "two arguments are named `{name}`: give one another `#[arg(name = \"..\")]`"
+                );
+                errors.at_if(
+                    &[&self.conditions, &parameter.conditions, &twin.conditions],
+                    at,
+                    message,
+                );
+            }
+            if parameter.options.is_on("flatten")
+                && earlier.iter().any(|it| it.options.is_on("flatten"))
+            {
+                let message = "only one parameter can be flattened: join the structs with `#[serde(flatten)]`";
+                errors.at(parameter.options.key("flatten"), message);
+            }
+        }
+    }
+
+    fn check_tool(&self, errors: &mut Errors) {
+        let options = &self.options;
+        options.reject_leading(errors);
+        let name = self.name.value();
+        if !is_made_of(&name, "_-.") || name.len() > 128 {
+            errors.at(&self.name, "a tool's name has 1 to 128 ASCII letters, digits, `_`, `-` or `.`: set such a `name = \"..\"`");
+        }
+        if options.is_on("read_only") && options.is_on("destructive") {
+            errors.at(
+                options.key("destructive"),
+                "a `read_only` tool cannot be `destructive`: remove one",
+            );
+        }
+        if options.is_on("replay") && !options.is_on("read_only") && !options.is_on("idempotent") {
+            let message = "`replay` runs the body more than once: mark the tool `read_only` or `idempotent`, or remove `replay`";
+            errors.at(options.key("replay"), message);
+        }
+        if let Some(app) = options.text("app").filter(|it| !it.value().starts_with("ui://")) {
+            errors.at(app, "an app's URI begins with `ui://`");
+        }
+    }
+
+    fn check_resource(&mut self, errors: &mut Errors) {
+        if let Some(audience) = self
+            .options
+            .text("audience")
+            .filter(|it| !["user", "assistant"].contains(&&*it.value()))
+        {
+            errors.at(audience, "the audience is \"user\" or \"assistant\"");
+        }
+        let Some(uri) = &self.options.leading else {
+            return errors.at(
+                &self.function,
+                "this resource needs a URI, as in `#[resource(\"note://{name}\")]`",
+            );
+        };
+        let pieces = match template::parse(&uri.value()) {
+            Ok(pieces) => pieces,
+            Err(message) => return errors.at(uri, message),
+        };
+        let variables: Vec<&str> = pieces.iter().filter_map(Piece::variable).collect();
+        let names: Vec<&str> = self.parameters.iter().filter_map(|it| it.name.as_deref()).collect();
+        for variable in variables.iter().filter(|it| !names.contains(it)) {
+            let unused = names.iter().copied().filter(|it| !variables.contains(it));
+            self.misspelt = nearest(variable, unused).map(Into::into);
+            errors.at(
+                uri,
+                match &self.misspelt {
+                    Some(name) => {
+                        format!("`{{{variable}}}` has no parameter: did you mean `{{{name}}}`?")
+                    }
+                    None => format!(
+                        "`{{{variable}}}` has no parameter: add `{variable}: String` to `{}`",
+                        self.function
+                    ),
+                },
+            );
+        }
+        if let Some(list) = self.options.key("list").filter(|_| variables.is_empty()) {
+            errors.at(list, "a fixed resource is always listed: remove `list`");
+        }
+        self.pieces = Some(pieces);
+    }
+}

@@ -1,0 +1,113 @@
+//! The macros of mcp-caps: they parse, validate and emit. Depend on `mcp-caps` instead.
+
+mod attributes;
+mod choice;
+mod errors;
+mod form;
+mod free;
+mod function;
+mod handler;
+mod items;
+mod options;
+mod parameter;
+mod row;
+mod server;
+mod support;
+mod template;
+
+use proc_macro::TokenStream;
+
+use handler::Kind;
+
+/// Makes a type a server, from the handlers in this `impl` block. The block's doc comment becomes
+/// the server's instructions, and `MANIFEST` becomes a constant of the type.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = ".."`, `version = ".."` | Default to those of the Cargo package. |
+/// | `title = ".."`, `icon = "URL"` | For display. `icon` can repeat. |
+/// | `include(a, b::C)` | Free handler functions, and parts. |
+/// | `part = Name` | Makes this block a part, for the main block to include. |
+/// | `mount(field: Type)` | Serves another server's handlers as `field_..`. `as "x"` sets the prefix. |
+/// | `expose(ErrorType)` | Lets clients see the text of these errors. |
+/// | `advertise(Settings)` | Advertises extensions of your own. |
+/// | `rmcp_tools = router()` | Mounts an rmcp `ToolRouter<Self>`, unchecked. |
+/// | `crate = path` | Where mcp-caps is, if it is reached through a re-export. |
+#[proc_macro_attribute]
+pub fn server(options: TokenStream, item: TokenStream) -> TokenStream {
+    server::expand(options.into(), item.into()).into()
+}
+
+/// Makes a function a tool. Its doc comment describes it, and each parameter's describes that
+/// argument.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = ".."`, `title = ".."`, `icon = "URL"`, `meta = json!(..)` | How it is listed. |
+/// | `read_only`, `destructive`, `idempotent`, `open_world` | Hints. Each also takes `= false`. |
+/// | `replay` | On 2026-07-28, run again in each round and keep nothing. |
+/// | `disabled` | Not served until `ToolsChanged::enable`. |
+/// | `schema = json!(..)` | A hand-written input schema. |
+/// | `app = "ui://.."` | The resource that shows its result. |
+/// | `manual_task` | Becomes a task only at `Tasks::start`. |
+///
+/// An argument takes `#[arg(..)]` with `name`, `default`, `min`, `max`, `min_length`,
+/// `max_length`, `pattern`, `header` and `flatten`.
+#[proc_macro_attribute]
+pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+    free::expand(Kind::Tool, options.into(), item.into()).into()
+}
+
+/// Makes a function a resource, or a template of them: `#[resource("note://{name}")]`. Each
+/// variable of the URI is a parameter.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name`, `title`, `icon`, `meta`, `replay`, `disabled` | As for [`macro@tool`]. |
+/// | `mime = ".."` | The media type. |
+/// | `list = Self::function` | Lists a template's instances. |
+/// | `any_path` | Accepts variables that are absolute paths or hold `..`. |
+/// | `cache_secs = 60`, `cache_public` | Cache hints. The default is 0 and private. |
+/// | `audience = "user"`, `priority = 0.5` | Annotations. |
+///
+/// A variable also takes `#[arg(complete = Self::function)]`.
+#[proc_macro_attribute]
+pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
+    free::expand(Kind::Resource, options.into(), item.into()).into()
+}
+
+/// Makes a function a prompt. It takes `name`, `title`, `icon`, `meta`, `replay` and `disabled`,
+/// as [`macro@tool`] does, and an argument also takes `#[arg(complete = Self::function)]`.
+#[proc_macro_attribute]
+pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
+    free::expand(Kind::Prompt, options.into(), item.into()).into()
+}
+
+/// Runs a function from when the server starts until it stops. It can take the handles that
+/// announce changes, which then show in the manifest.
+#[proc_macro_attribute]
+pub fn background(options: TokenStream, item: TokenStream) -> TokenStream {
+    free::expand(Kind::Background, options.into(), item.into()).into()
+}
+
+/// Makes a struct a form. A field's doc comment describes it, and `#[form(..)]` takes:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = ".."`, `title = ".."` | Its key on the wire, and its label. |
+/// | `default = value` | Filled in beforehand, and used if it is left out. |
+/// | `min`, `max` | Bounds of a number. |
+/// | `min_length`, `max_length` | Bounds of text, or of a multiple choice. |
+/// | `format = ".."` | `email`, `uri`, `date` or `date-time`. |
+/// | `enum_names` | Sends a choice's titles in the older `enumNames` form on every revision. |
+#[proc_macro_derive(Form, attributes(form))]
+pub fn derive_form(item: TokenStream) -> TokenStream {
+    form::expand(&syn::parse_macro_input!(item)).into()
+}
+
+/// Makes an enum a choice in a form. A variant's doc comment, or `#[choice(title = "..")]`, is its
+/// title. Its name, or `#[choice(name = "..")]`, is its value on the wire.
+#[proc_macro_derive(Choice, attributes(choice))]
+pub fn derive_choice(item: TokenStream) -> TokenStream {
+    choice::expand(&syn::parse_macro_input!(item)).into()
+}

@@ -1,0 +1,112 @@
+//! One parameter of a handler, and its `#[arg(..)]`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::{Pat, PatType, Type, ext::IdentExt, spanned::Spanned};
+
+use crate::{
+    attributes::{conditions, documentation},
+    errors::Errors,
+    function::{has_impl_trait, without_lifetimes},
+    handler::Kind,
+    options::{Known, Options, Takes::*},
+};
+
+const COMMON: &Known = &[
+    ("name", Text),
+    ("default", MaybeValue),
+    ("min", Value),
+    ("max", Value),
+    ("min_length", Value),
+    ("max_length", Value),
+    ("pattern", Text),
+];
+
+pub struct Parameter {
+    /// Its name on the wire. `None` if its pattern is not a name.
+    pub name: Option<String>,
+    pub description: Option<TokenStream>,
+    pub conditions: TokenStream,
+    pub options: Options,
+    /// `None` if the type has been reported as a mistake.
+    pub ty: Option<TokenStream>,
+    pub type_span: Span,
+    pub pattern_span: Span,
+}
+
+impl Parameter {
+    /// Takes the attributes that the compiler would refuse off `parameter`.
+    pub fn take(parameter: &mut PatType, kind: Kind, errors: &mut Errors) -> Self {
+        let own: &Known = match kind {
+            Kind::Tool => &[("flatten", Flag), ("header", Text)],
+            Kind::Prompt => &[("flatten", Flag), ("complete", Value)],
+            Kind::Resource | Kind::Background => &[("complete", Value)],
+        };
+        let options = Options::of_attributes(&parameter.attrs, "arg", &[COMMON, own], errors);
+        let (description, conditions) =
+            (documentation(&parameter.attrs), conditions(&parameter.attrs));
+        parameter.attrs.retain(|it| !it.path().is_ident("doc") && !it.path().is_ident("arg"));
+        check_options(&options, errors);
+
+        let (bound, pattern_span) = match &*parameter.pat {
+            Pat::Ident(binding) => (Some(binding.ident.unraw().to_string()), binding.ident.span()),
+            pattern => (None, pattern.span()),
+        };
+        // Silencing a warning with `_` must not rename the argument.
+        let bound = bound.map(|name| name.strip_prefix('_').unwrap_or(&name).to_owned());
+        let ty = parameter.ty.to_token_stream();
+        let mistake = match &*parameter.ty {
+            Type::Reference(it) if it.lifetime.as_ref().is_some_and(|it| it.ident == "static") => {
+                Some(
+                    "a parameter is lent for one call, so it cannot be `'static`: remove the lifetime",
+                )
+            }
+            _ if has_impl_trait(&ty) => Some(
+                "a handler cannot be generic, because its schema must be known: use a concrete type",
+            ),
+            _ if holds_reference(&parameter.ty) => {
+                Some("a list or a map of arguments owns its members: write `String` for `&str`")
+            }
+            _ => None,
+        };
+        mistake.inspect(|message| errors.at(&ty, message));
+        Self {
+            name: options.text("name").map(|it| it.value()).or(bound),
+            type_span: ty.span(),
+            ty: mistake.is_none().then(|| without_lifetimes(ty)),
+            description,
+            conditions,
+            options,
+            pattern_span,
+        }
+    }
+}
+
+/// `Vec<&str>` would otherwise fail in the words of the borrow checker.
+fn holds_reference(ty: &Type) -> bool {
+    let Type::Path(path) = ty else { return false };
+    let is_option = path.path.segments.last().is_some_and(|it| it.ident == "Option");
+    let text = path.path.to_token_stream().to_string().replace(' ', "");
+    text.contains("&str") && !(is_option && text.ends_with("Option<&str>"))
+}
+
+fn check_options(options: &Options, errors: &mut Errors) {
+    if let Some(pattern) = options.text("pattern")
+        && let Err(error) = regex_lite::Regex::new(&pattern.value())
+    {
+        errors.at(pattern, format!("this pattern cannot be used: {error}"));
+    }
+    if let Some(header) = options.text("header").filter(|it| !is_made_of(&it.value(), "-_")) {
+        errors.at(header, "a header's name is made of letters, digits, `-` and `_`");
+    }
+    if options.is_on("flatten") {
+        for key in options.keys().filter(|key| *key != "flatten") {
+            errors.at(key, format!("`{key}` cannot go with `flatten`: describe the struct's fields with serde and schemars"));
+        }
+    }
+}
+
+/// Whether `text` has one or more ASCII letters, digits or `marks`, and nothing else.
+pub fn is_made_of(text: &str, marks: &str) -> bool {
+    !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || marks.contains(it))
+}

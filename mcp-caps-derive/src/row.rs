@@ -1,0 +1,207 @@
+//! A handler's row in the manifest: constant data, and one closure that calls it.
+//!
+//! The user's build time depends on how little is emitted here.
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use crate::{
+    handler::{Handler, Kind},
+    options::Options,
+    parameter::Parameter,
+    template::Piece,
+};
+
+/// The row, as an expression. `function` is the path by which the handler is called.
+pub fn row(handler: &Handler, function: &TokenStream) -> TokenStream {
+    let Handler { name, options, .. } = handler;
+    let description = handler.description.iter();
+    let parameters = handler.parameters.iter().map(|it| parameter(it, handler));
+    let shim = shim(handler, function);
+    let kind = match handler.kind {
+        Kind::Tool => None,
+        Kind::Resource => Some(quote!(kind: __mcp::Kind::Resource,)),
+        Kind::Prompt => Some(quote!(kind: __mcp::Kind::Prompt,)),
+        Kind::Background => Some(quote!(kind: __mcp::Kind::Background,)),
+    };
+    let listing = fields(options, &["replay", "disabled"], &["title"], &["meta"]);
+    let icons = options.values("icon");
+    let icons = (!icons.is_empty()).then(|| quote!(icons: &[#(#icons),*],));
+    let own = own_options(handler);
+    quote! {
+        __mcp::Handler {
+            #kind
+            name: #name,
+            #(description: #description,)*
+            parameters: &[#(#parameters),*],
+            code: &#shim,
+            #listing #icons #own
+            ..__mcp::Handler::BLANK
+        }
+    }
+}
+
+/// Options as fields of the same name: as given, in `Some`, or as a function that gives them.
+pub fn fields(options: &Options, plain: &[&str], optional: &[&str], lazy: &[&str]) -> TokenStream {
+    let field = |name: &&str| {
+        let (key, value) = (options.key(name)?, options.value(name)?);
+        let key = Ident::new(name, key.span().resolved_at(Span::call_site()));
+        Some(match () {
+            () if plain.contains(name) => quote!(#key: #value,),
+            () if optional.contains(name) => quote!(#key: __mcp::Some(#value),),
+            () => quote!(#key: __mcp::Some(|| #value),),
+        })
+    };
+    plain.iter().chain(optional).chain(lazy).filter_map(field).collect()
+}
+
+fn own_options(handler: &Handler) -> Option<TokenStream> {
+    let options = &handler.options;
+    match handler.kind {
+        Kind::Tool => {
+            let optional = ["read_only", "destructive", "idempotent", "open_world", "app"];
+            let fields = Some(fields(options, &["manual_task"], &optional, &["schema"]))
+                .filter(|it| !it.is_empty())?;
+            Some(quote!(tool: __mcp::ToolOptions { #fields ..__mcp::Handler::BLANK.tool },))
+        }
+        Kind::Resource => {
+            let (text, pieces) = (&options.leading, handler.pieces.as_ref()?);
+            let fields = fields(
+                options,
+                &["any_path", "cache_secs", "cache_public"],
+                &["mime", "audience", "priority"],
+                &[],
+            );
+            Some(quote! {
+                resource: __mcp::ResourceOptions {
+                    uri: __mcp::Template { text: #text, pieces: &[#(#pieces),*] },
+                    #fields
+                    ..__mcp::Handler::BLANK.resource
+                },
+            })
+        }
+        Kind::Prompt | Kind::Background => None,
+    }
+}
+
+/// Errors point at the user's tokens, while lints know the code as the macro's.
+pub fn generated_at(span: Span) -> Span {
+    span.resolved_at(Span::call_site())
+}
+
+fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
+    let Parameter { ty, conditions, options, .. } = parameter;
+    let name = parameter.name.as_deref().unwrap_or_default();
+    let description = parameter.description.clone().unwrap_or_else(|| quote!(""));
+    let in_uri = handler
+        .pieces
+        .as_ref()
+        .map(|pieces| pieces.iter().filter_map(Piece::variable).any(|it| it == name));
+    let place = match in_uri {
+        _ if handler.kind == Kind::Background => "InBackground",
+        Some(false) if handler.misspelt.as_deref() != Some(name) => "BesideUri",
+        None if parameter.name.is_none() && !options.is_on("flatten") => "Unnamed",
+        None if options.is_empty() => "Anywhere",
+        _ => "AsArgument",
+    };
+    let span = generated_at(if matches!(place, "BesideUri" | "Unnamed") {
+        parameter.pattern_span
+    } else {
+        parameter.type_span
+    });
+    let (place, hint) = (Ident::new(place, span), hint(parameter).into_iter());
+    let row = quote_spanned!(span=> <#ty as __mcp::Param<'_, _>>::SORT #(.hinted(#hint))* .row::<__mcp::#place>(#name, #description));
+
+    let rules = ident("rules");
+    let set = |option: &str| {
+        let value = options.value(option)?;
+        let span = generated_at(options.key(option)?.span());
+        Some(match value.is_empty() {
+            true => {
+                quote_spanned!(span=> #rules.set(#option, <#ty as ::core::default::Default>::default());)
+            }
+            false => quote_spanned!(span=> #rules.set(#option, #value);),
+        })
+    };
+    let settings: TokenStream =
+        ["default", "min", "max", "min_length", "max_length", "pattern", "header"]
+            .into_iter()
+            .filter_map(set)
+            .collect();
+    match (options.is_on("flatten"), settings.is_empty()) {
+        (true, _) => quote!(#conditions #row.flattened()),
+        (false, false) => quote!(#conditions #row.with_rules(|#rules| { #settings })),
+        (false, true) => quote!(#conditions #row),
+    }
+}
+
+/// A hint costs build time, so a type that is plainly not `&str` goes without.
+fn hint(parameter: &Parameter) -> Option<TokenStream> {
+    let ty = parameter.ty.as_ref().filter(|ty| !is_plainly_owned(ty))?;
+    Some(quote_spanned!(generated_at(parameter.type_span)=> <__mcp::Hint<#ty>>::MARKER))
+}
+
+fn is_plainly_owned(ty: &TokenStream) -> bool {
+    const OWNED: [&str; 16] = [
+        "String", "Option", "Vec", "bool", "f32", "f64", "i8", "i16", "i32", "i64", "isize", "u8",
+        "u16", "u32", "u64", "usize",
+    ];
+    ty.clone().into_iter().all(|token| match token {
+        TokenTree::Ident(name) => OWNED.contains(&&*name.to_string()),
+        token => matches!(token, TokenTree::Punct(_)),
+    })
+}
+
+fn ident(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
+    let (params, output) = (ident("params"), &handler.output);
+    let receiver = handler.takes_self.then(|| quote!(#params.server(),));
+    let arguments = handler.parameters.iter().map(|parameter| {
+        let (ty, conditions, span) = (&parameter.ty, &parameter.conditions, generated_at(parameter.type_span));
+        match hint(parameter) {
+            Some(hint) => quote_spanned!(span=> #conditions <#ty as __mcp::Param<'_, _>>::take_hinted(#params, #hint)),
+            None => quote_spanned!(span=> #conditions <#ty as __mcp::Param<'_, _>>::take(#params)),
+        }
+    });
+    let at_name = generated_at(handler.function.span());
+    let mut call = quote_spanned!(at_name=> #function(#receiver #(#arguments),*));
+    if handler.is_async {
+        call = quote_spanned!(at_name=> __mcp::Box::new(#call));
+    }
+    let how = format_ident!(
+        "{}",
+        if handler.is_async { "future" } else { "plain" },
+        span = generated_at(output.span())
+    );
+
+    let completers = handler.parameters.iter().filter_map(|it| {
+        let (name, conditions, hook) =
+            (&it.name, &it.conditions, hook(it.options.value("complete")?, true));
+        Some(quote!(#conditions (#name, #hook)))
+    });
+    let instances = match handler.options.value("list").map(|function| hook(function, false)) {
+        Some(hook) => quote!(__mcp::Some(#hook)),
+        None => quote!(__mcp::None),
+    };
+    quote! {
+        __mcp::Shim {
+            body: &<__mcp::Returns<#output>>::SHAPE.#how(|#params| #call),
+            completers: &[#(#completers),*],
+            instances: #instances,
+        }
+    }
+}
+
+/// A `Self::` function is a method, and any other is free.
+fn hook(function: &TokenStream, takes_text: bool) -> TokenStream {
+    let is_method =
+        matches!(function.clone().into_iter().next(), Some(TokenTree::Ident(it)) if it == "Self");
+    let (state, typed) = (ident("_state"), ident("_typed"));
+    let receiver = is_method.then(|| quote!(__mcp::server(#state),));
+    let text = takes_text.then_some(&typed);
+    quote_spanned!(generated_at(function.span())=> |#state, #typed| __mcp::Items::gather(#function(#receiver #text)))
+}

@@ -1,0 +1,83 @@
+//! x
+
+#[cfg(feature = "http")]
+pub use mcp_caps_core::serving::{HttpOptions, HttpService};
+pub use mcp_caps_core::{
+    Limits,
+    asking::{Ask, Choice, Form, Include, ModelTool, Opened, Sampled, once},
+    bail,
+    front::{run, testing},
+    handler::{
+        Apps, CallCheckFirst, Caller, Cancellation, Checked, Content, Context, Elicitation, Error,
+        ErrorKind, Extension, Guard, Instance, Level, Log, Maybe, Message, Negotiated, Output,
+        Progress, PromptsChanged, Reply, ResourceUpdates, ResourcesChanged, Result, Root, Roots,
+        Sampling, SamplingContext, SamplingTools, Session, Speaker, Tasks, ToolsChanged, Typed,
+        UrlElicitation,
+    },
+    manifest::{Manifest, Serve, SetupError},
+    serving::{ServeError, Server},
+    vocabulary::{
+        Capabilities, Capability, ClientProfile, Declaration, ExtensionId, ExtensionSettings,
+        Negotiation, Revision, clients, negotiate,
+    },
+};
+pub use mcp_caps_core::{rmcp, schemars, serde, serde_json, tokio, url};
+pub use mcp_caps_derive::{Choice, Form, background, prompt, resource, server, tool};
+
+/// What nearly every server uses.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::{
+        Apps, Cancellation, Choice, Content, Context as _, Elicitation, Error, ErrorKind,
+        Extension, Form, Log, Maybe, Message, Progress, PromptsChanged, Reply, ResourceUpdates,
+        ResourcesChanged, Result, Roots, Sampling, SamplingContext, SamplingTools, Session, Tasks,
+        ToolsChanged, UrlElicitation, background, bail, once, prompt, resource, serde_json::json,
+        server, tokio::try_join, tool,
+    };
+}
+
+/// The rows of a [`Manifest`], its saved form, and the reports made from it.
+pub mod manifest {
+    pub use mcp_caps_core::{
+        manifest::{
+            Change, ClientReport, Compatibility, Diff, Driver, FileError, Handler, HandlerRecord,
+            Kind, SavedManifest, Verdict,
+        },
+        vocabulary::{ExtensionType, Feature, Need},
+    };
+}
+
+/// The kinds of question that an [`Ask`] can be. You rarely name them.
+pub mod question {
+    pub use mcp_caps_core::asking::{
+        Completion, Confirmation, FormInquiry, RootsInquiry, UrlInquiry,
+    };
+}
+
+/// What the macros' output refers to. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::{
+        boxed::Box,
+        option::Option::{self, None, Some},
+        result::Result::Ok,
+        vec::Vec,
+    };
+
+    pub use mcp_caps_core::{
+        asking::{Choice, Description, Form, FormAnswers, FormField},
+        handler::{
+            Infallible, Items, Result, Returns, Shim,
+            param::{
+                Anywhere, AsArgument, BesideUri, Hint, InBackground, Inferred, Param, Unnamed,
+                server,
+            },
+        },
+        manifest::{
+            Handler, Kind, Manifest, Mount, Part, Piece, ResourceOptions, Serve, Template,
+            ToolOptions,
+        },
+        serving::{RouterSource, erase_router},
+        vocabulary::ExtensionType,
+    };
+}
