@@ -1,5 +1,35 @@
-//! x
+//! Model Context Protocol servers in which using a feature that was not negotiated does not compile.
+//!
+//! A handler's signature is its only declaration. It yields the input schema, the gate in front of
+//! the handler, its row in [`Manifest`] and the capabilities that the server advertises.
+//!
+//! ```no_run
+//! use mcp_caps::prelude::*;
+//!
+//! struct Greeter;
+//!
+//! #[server]
+//! impl Greeter {
+//!     /// Greet someone, in verse where the client has a model.
+//!     #[tool(read_only)]
+//!     async fn greet(name: String, llm: &Maybe<Sampling>) -> Result<String> {
+//!         match llm.check() {
+//!             Some(llm) => llm.complete(format!("Greet {name} in a couplet")).await,
+//!             None => Ok(format!("Hello, {name}!")),
+//!         }
+//!     }
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     mcp_caps::run(Greeter)
+//! }
+//! ```
+//!
+//! Start with [`macro@server`], [`macro@tool`] and [`Maybe`]. The manual is in the package's `docs`
+//! folder. The Cargo feature `http` adds Streamable HTTP, and `client` adds a guarded client.
 
+#[cfg(feature = "client")]
+pub use mcp_caps_core::front::client;
 #[cfg(feature = "http")]
 pub use mcp_caps_core::serving::{HttpOptions, HttpService};
 pub use mcp_caps_core::{
@@ -68,10 +98,7 @@ pub mod __private {
         asking::{Choice, Description, Form, FormAnswers, FormField},
         handler::{
             Infallible, Items, Result, Returns, Shim,
-            param::{
-                Anywhere, AsArgument, BesideUri, Hint, InBackground, Inferred, Param, Unnamed,
-                server,
-            },
+            param::{Hint, Inferred, Param, server},
         },
         manifest::{
             Handler, Kind, Manifest, Mount, Part, Piece, ResourceOptions, Serve, Template,
@@ -80,4 +107,34 @@ pub mod __private {
         serving::{RouterSource, erase_router},
         vocabulary::ExtensionType,
     };
+}
+
+/// Compiles and runs every example of the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($(#[$condition:meta])* $name:ident: $file:literal,)*) => {$(
+            $(#[$condition])*
+            #[doc = include_str!(concat!("../", $file))]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "README.md",
+        first_server: "docs/first-server.md",
+        guards: "docs/guards.md",
+        asking: "docs/asking.md",
+        arguments_and_results: "docs/arguments-and-results.md",
+        server_features: "docs/server-features.md",
+        extensions: "docs/extensions.md",
+        manifest: "docs/manifest.md",
+        testing: "docs/testing.md",
+        #[cfg(feature = "http")]
+        http: "docs/http.md",
+        limits: "docs/limits.md",
+        migrating: "docs/migrating-from-rmcp.md",
+        #[cfg(feature = "client")]
+        client: "docs/client.md",
+    }
 }

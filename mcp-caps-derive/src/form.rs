@@ -41,7 +41,7 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
                 names.push(name.value());
                 descriptions.push(description);
                 let (member, ty) = (&field.ident, &field.ty);
-                quote_spanned!(generated_at(ty.span())=> #member: <#ty as __mcp::FormField<_>>::take(#answers, #name)?)
+                quote_spanned!(generated_at(ty.span())=> #member: <#ty as __mcp::FormField<_, _>>::take(#answers, #name)?)
             };
             let members: Vec<TokenStream> = data.fields.iter().map(&mut read).collect();
             quote!(__mcp::Ok(Self { #(#members),* }))
@@ -93,12 +93,12 @@ fn describe(field: &Field, errors: &mut Errors) -> (LitStr, TokenStream) {
         Some(match option.as_str() {
             "title" => quote_spanned!(span=> .words("title", #value)),
             "default" if value.is_empty() => {
-                quote_spanned!(span=> .value("default", ::core::default::Default::default()))
+                quote_spanned!(span=> .default(::core::default::Default::default()))
             }
             "default" if options.text("default").is_some() => {
-                quote_spanned!(span=> .value("default", ::std::string::String::from(#value)))
+                quote_spanned!(span=> .default(::std::string::String::from(#value)))
             }
-            "default" => quote_spanned!(span=> .value("default", #value)),
+            "default" => quote_spanned!(span=> .default(#value)),
             "min" => quote_spanned!(span=> .bound("minimum", #value)),
             "max" => quote_spanned!(span=> .bound("maximum", #value)),
             "min_length" => quote_spanned!(span=> .length("min", #value)),
@@ -111,7 +111,7 @@ fn describe(field: &Field, errors: &mut Errors) -> (LitStr, TokenStream) {
     let settings = options.keys().filter_map(setting);
     let (description, ty) = (documentation(&field.attrs).into_iter(), &field.ty);
     let described = quote_spanned! {generated_at(ty.span())=>
-        <#ty as __mcp::FormField<_>>::field(#name) #(.words("description", #description))* #(#settings)* .done()
+        <#ty as __mcp::FormField<_, _>>::field(#name) #(.words("description", #description))* #(#settings)* .done()
     };
     (name, described)
 }

@@ -99,19 +99,19 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
         .as_ref()
         .map(|pieces| pieces.iter().filter_map(Piece::variable).any(|it| it == name));
     let place = match in_uri {
-        _ if handler.kind == Kind::Background => "InBackground",
-        Some(false) if handler.misspelt.as_deref() != Some(name) => "BesideUri",
-        None if parameter.name.is_none() && !options.is_on("flatten") => "Unnamed",
-        None if options.is_empty() => "Anywhere",
-        _ => "AsArgument",
+        _ if handler.kind == Kind::Background => "in_background",
+        Some(false) if handler.misspelt.as_deref() != Some(name) => "beside_uri",
+        None if parameter.name.is_none() && !options.is_on("flatten") => "unnamed",
+        None if options.is_empty() => "anywhere",
+        _ => "argument",
     };
-    let span = generated_at(if matches!(place, "BesideUri" | "Unnamed") {
+    let span = generated_at(if matches!(place, "beside_uri" | "unnamed") {
         parameter.pattern_span
     } else {
         parameter.type_span
     });
     let (place, hint) = (Ident::new(place, span), hint(parameter).into_iter());
-    let row = quote_spanned!(span=> <#ty as __mcp::Param<'_, _>>::SORT #(.hinted(#hint))* .row::<__mcp::#place>(#name, #description));
+    let row = quote_spanned!(span=> <#ty as __mcp::Param<'_, _>>::SORT #(.hinted(#hint))* .#place(#name, #description));
 
     let rules = ident("rules");
     let set = |option: &str| {

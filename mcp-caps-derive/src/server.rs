@@ -177,8 +177,7 @@ fn without_twins(mut handlers: Vec<Handler>, errors: &mut Errors) -> Vec<Handler
                     format!("`{}` already serves this URI: change one", twin.function)
                 }
                 kind => format!(
-                    "`{}` is already the {} `{address}`: give one another `name = \"..\"`",
-                    twin.function,
+                    "another {} is named `{address}`: set a different `name = \"..\"`",
                     kind.attribute()
                 ),
             };

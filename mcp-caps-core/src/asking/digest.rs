@@ -16,50 +16,47 @@ pub(crate) struct Binding {
 
 impl Binding {
     pub(crate) fn new(handler: &[&str], arguments: &Object, caller: Option<&Caller>) -> Self {
-        let mut hasher = Hasher { sha: Sha256::new(), bytes: 0 };
+        let mut hasher = Hasher(Sha256::new());
         hasher.tag(b'[', handler.len());
         for part in handler.iter().copied().chain(caller.map(Caller::id)) {
             hasher.text(b'"', part);
         }
         hasher.object(arguments);
-        Self { digest: hasher.sha.finalize().into(), bytes: hasher.bytes }
+        Self { digest: hasher.0.finalize().into(), bytes: size_of_object(arguments) }
     }
 
     /// For a call that is never retried, and so needs only its size.
     pub(crate) fn unbound(arguments: &Object) -> Self {
-        fn size(value: &Value) -> usize {
-            match value {
-                Value::String(text) => TAG_BYTES + text.len(),
-                Value::Array(items) => TAG_BYTES + items.iter().map(size).sum::<usize>(),
-                Value::Object(members) => {
-                    members.iter().map(|(name, it)| name.len() + size(it)).sum()
-                }
-                _ => TAG_BYTES,
-            }
-        }
-        Self { digest: [0; 32], bytes: arguments.values().map(size).sum() }
+        Self { digest: [0; 32], bytes: size_of_object(arguments) }
     }
 }
 
-const TAG_BYTES: usize = 9;
+fn size_of_object(members: &Object) -> usize {
+    members.iter().map(|(name, value)| name.len() + size(value)).sum()
+}
+
+fn size(value: &Value) -> usize {
+    size_of::<u64>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size).sum(),
+            Value::Object(members) => size_of_object(members),
+            _ => 0,
+        }
+}
 
 /// Hashes JSON so that the order of an object's members does not matter.
-struct Hasher {
-    sha: Sha256,
-    bytes: usize,
-}
+struct Hasher(Sha256);
 
 impl Hasher {
     fn tag(&mut self, tag: u8, len: usize) {
-        self.sha.update([tag]);
-        self.sha.update((len as u64).to_le_bytes());
-        self.bytes += TAG_BYTES;
+        self.0.update([tag]);
+        self.0.update((len as u64).to_le_bytes());
     }
 
     fn text(&mut self, tag: u8, text: &str) {
         self.tag(tag, text.len());
-        self.sha.update(text);
-        self.bytes += text.len();
+        self.0.update(text);
     }
 
     fn object(&mut self, members: &Object) {

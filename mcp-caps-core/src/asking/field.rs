@@ -28,23 +28,22 @@ pub enum FieldKind {
     Many(Vec<(String, Option<String>)>),
 }
 
+/// `Plain` is the type without its `Option`. As an associated type it would report a mistake twice.
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(
-    message = "a form's field cannot be a `{Self}`",
+    message = "a form's field cannot have the type `{Self}`",
     label = "forms are flat",
     note = "use `String`, a number, `bool`, an enum that derives `Choice`, a `Vec` of such an enum, or an `Option` of one of these"
 )]
-pub trait FormField<M>: Sized {
-    /// The type without its `Option`.
-    type Plain;
+pub trait FormField<M, Plain = Self>: Sized {
     const IS_OPTIONAL: bool = false;
 
     fn kind() -> FieldKind;
     fn read(answer: Value) -> Option<Self>;
-    fn write(value: Self::Plain) -> Value;
+    fn write(value: Plain) -> Value;
 
-    fn field(name: &'static str) -> Field<Self, M> {
-        Field::new(name)
+    fn field(name: &'static str) -> Field<Plain> {
+        Field::new(name, Self::kind(), Self::IS_OPTIONAL, Self::write)
     }
 
     fn take(answers: &mut FormAnswers, name: &str) -> Result<Self> {
@@ -62,8 +61,6 @@ macro_rules! scalars {
     ($($type:ty => $kind:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl FormField<Scalar> for $type {
-            type Plain = Self;
-
             fn kind() -> FieldKind {
                 $kind
             }
@@ -110,8 +107,6 @@ fn options<C: Choice>() -> Vec<(String, Option<String>)> {
 
 #[diagnostic::do_not_recommend]
 impl<C: Choice> FormField<Single> for C {
-    type Plain = Self;
-
     fn kind() -> FieldKind {
         FieldKind::One(options::<C>())
     }
@@ -127,8 +122,6 @@ impl<C: Choice> FormField<Single> for C {
 
 #[diagnostic::do_not_recommend]
 impl<C: Choice> FormField<Multiple> for Vec<C> {
-    type Plain = Self;
-
     fn kind() -> FieldKind {
         FieldKind::Many(options::<C>())
     }
@@ -143,8 +136,7 @@ impl<C: Choice> FormField<Multiple> for Vec<C> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: FormField<M, Plain = T>, M> FormField<Optional<M>> for Option<T> {
-    type Plain = T;
+impl<T: FormField<M>, M> FormField<Optional<M>, T> for Option<T> {
     const IS_OPTIONAL: bool = true;
 
     fn kind() -> FieldKind {

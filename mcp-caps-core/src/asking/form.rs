@@ -1,10 +1,8 @@
 //! A form's schema on each revision, and the check of its answers.
 
-use std::marker::PhantomData;
-
 use serde_json::{Value, json};
 
-use super::{FieldKind, FormField, Lengthy, Numeric, Textual, ask::malformed};
+use super::{FieldKind, Lengthy, Numeric, Textual, ask::malformed};
 use crate::{
     handler::{Error, ErrorKind, Result},
     schema::{Object, Problems, Shape},
@@ -36,11 +34,15 @@ pub struct Description {
 
 /// Builds a [`Description`]. Its bounds make an option that does not suit `T` a compile error.
 #[doc(hidden)]
-pub struct Field<T, M>(Description, PhantomData<fn() -> (T, M)>);
+pub struct Field<T>(Description, fn(T) -> Value);
 
-impl<T: FormField<M>, M> Field<T, M> {
-    pub(super) fn new(name: &'static str) -> Self {
-        let (kind, is_optional) = (T::kind(), T::IS_OPTIONAL);
+impl<T> Field<T> {
+    pub(super) fn new(
+        name: &'static str,
+        kind: FieldKind,
+        is_optional: bool,
+        write: fn(T) -> Value,
+    ) -> Self {
         Self(
             Description {
                 name,
@@ -49,7 +51,7 @@ impl<T: FormField<M>, M> Field<T, M> {
                 uses_enum_names: false,
                 keywords: Object::new(),
             },
-            PhantomData,
+            write,
         )
     }
 
@@ -58,21 +60,22 @@ impl<T: FormField<M>, M> Field<T, M> {
         self
     }
 
-    pub fn value(mut self, keyword: &str, value: T::Plain) -> Self {
-        self.0.keywords.insert(keyword.into(), T::write(value));
+    pub fn default(mut self, value: T) -> Self {
+        self.0.keywords.insert("default".into(), self.1(value));
         self
     }
 
-    pub fn bound(self, keyword: &str, value: T::Plain) -> Self
+    pub fn bound(mut self, keyword: &str, value: impl Into<Value>) -> Self
     where
-        T::Plain: Numeric,
+        T: Numeric,
     {
-        self.value(keyword, value)
+        self.0.keywords.insert(keyword.into(), value.into());
+        self
     }
 
     pub fn length(mut self, end: &str, length: usize) -> Self
     where
-        T::Plain: Lengthy,
+        T: Lengthy,
     {
         let unit = if matches!(self.0.kind, FieldKind::Many(_)) { "Items" } else { "Length" };
         self.0.keywords.insert(format!("{end}{unit}"), length.into());
@@ -81,7 +84,7 @@ impl<T: FormField<M>, M> Field<T, M> {
 
     pub fn format(mut self, format: &'static str) -> Self
     where
-        T::Plain: Textual,
+        T: Textual,
     {
         self.0.kind = FieldKind::Text { format: Some(format) };
         self

@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use rmcp::{
     ErrorData,
@@ -47,18 +48,18 @@ impl<State> Tasks<State> {
     /// # Errors
     ///
     /// If the server holds its limit of tasks.
-    pub fn start(&self) -> impl Future<Output = Result<()>> + Send + '_
+    pub fn start(&self) -> BoxFuture<'_, Result<()>>
     where
         State: Negotiated<Tasks>,
     {
         let call = &self.call;
-        async move {
+        Box::pin(async move {
             let (started, has_started) = oneshot::channel();
             call.mailbox().post(Signal::StartTask(started));
             has_started
                 .await
                 .map_err(|_| Error::new(ErrorKind::Cancelled, "the call was cancelled"))?
-        }
+        })
     }
 }
 

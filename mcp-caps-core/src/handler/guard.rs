@@ -41,12 +41,19 @@ pub trait Guard {
     message = "`{G}` is used without checking that it was negotiated",
     label = "this needs a checked `{G}`, not a `Maybe<{G}>`",
     note = "use the guard that `check()` or `require()` returns: `if let Some(guard) = maybe.check() {{ .. }}`",
-    note = "or take `&{G}` in the handler, and clients that lack it are refused"
+    note = "a server's handler can take `&{G}` instead, and clients that lack it are then refused"
 )]
 pub trait Negotiated<G>: sealed::Sealed {}
 
 #[diagnostic::do_not_recommend]
 impl<G> Negotiated<G> for Checked {}
+
+/// Nothing implements it. It gives our words to an attempt to copy or to deserialise a guard.
+#[diagnostic::on_unimplemented(
+    message = "a guard cannot be cloned or deserialised: it proves what one call negotiated",
+    label = "take it as a parameter of the handler, and pass that reference on"
+)]
+pub trait Forgeable {}
 
 mod sealed {
     pub trait Sealed {}
@@ -65,6 +72,25 @@ macro_rules! guards {
             state: PhantomData<State>,
         }
 
+        impl<State> $name<State> {
+            #[doc(hidden)]
+            #[allow(clippy::should_implement_trait, reason = "only a method's own bound gets our words")]
+            pub fn clone(&self) -> Self
+            where
+                State: Forgeable,
+            {
+                unreachable!("nothing implements `Forgeable`")
+            }
+        }
+
+        #[doc(hidden)]
+        impl<'de, State: Forgeable> serde::Deserialize<'de> for $name<State> {
+            fn deserialize<D: serde::Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+                unreachable!("nothing implements `Forgeable`")
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
         impl Guard for $name {
             type Unchecked = $name<CallCheckFirst>;
         }
@@ -148,6 +174,7 @@ pub struct Extension<E, State = Checked> {
     state: PhantomData<State>,
 }
 
+#[diagnostic::do_not_recommend]
 impl<E: ExtensionSettings> Guard for Extension<E> {
     type Unchecked = Extension<E, CallCheckFirst>;
 }

@@ -11,6 +11,7 @@ mod notices;
 mod origin;
 mod output;
 pub mod param;
+mod places;
 mod session;
 mod shim;
 

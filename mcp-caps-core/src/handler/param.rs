@@ -1,7 +1,5 @@
 //! What a parameter is follows from its type. [`Param`] sorts it under an inferred marker, and
-//! [`Fits`] says whether that sort may stand where it does.
-//!
-//! Each misuse has a trait that nothing implements, because a trait can carry only one message.
+//! the `places` module says whether that sort may stand where it does.
 
 #![doc(hidden)]
 #![allow(missing_docs)]
@@ -12,7 +10,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::Call;
-use crate::manifest::{ArgumentType, Parameter, Role, Rules, Slot, State};
+use crate::manifest::{ArgumentType, Role, Slot, State};
 
 /// The values of one call, handed out in the order of the handler's parameters.
 pub struct Params<'call> {
@@ -58,7 +56,7 @@ pub trait Param<'call, M>: Sized {
     }
 }
 
-pub struct Sort<T, M>(Role, PhantomData<fn() -> (T, M)>);
+pub struct Sort<T, M>(pub(super) Role, PhantomData<fn() -> (T, M)>);
 
 /// The compiler ignores lifetimes while it picks an impl, so `&str` also looks owned. `Hint::MARKER`
 /// settles that case, as an inherent constant wins over a trait's, and leaves the others to inference.
@@ -155,95 +153,5 @@ impl<T: Lent> Param<'_, InOption> for Option<&T> {
 
     fn take(_: &mut Params<'_>) -> Self {
         unreachable!("`InOption` fits nowhere")
-    }
-}
-
-pub struct Anywhere;
-/// A template variable, or a parameter with `#[arg(..)]`.
-pub struct AsArgument;
-/// A resource's parameter that its URI does not name.
-pub struct BesideUri;
-/// A parameter whose pattern is not a name.
-pub struct Unnamed;
-pub struct InBackground;
-
-pub trait Fits<Place, T> {}
-
-impl<F, T> Fits<Anywhere, T> for Argument<F> {}
-impl<F, T> Fits<AsArgument, T> for Argument<F> {}
-impl<F, T: NamedInUri> Fits<BesideUri, T> for Argument<F> {}
-impl<F, T: NamedByPattern> Fits<Unnamed, T> for Argument<F> {}
-impl<F, T: OutlivesCalls> Fits<InBackground, T> for Argument<F> {}
-impl<R, T> Fits<Anywhere, T> for ByReference<R> {}
-impl<R, T: SentByClient> Fits<AsArgument, T> for ByReference<R> {}
-impl<R, T> Fits<BesideUri, T> for ByReference<R> {}
-impl<R, T> Fits<Unnamed, T> for ByReference<R> {}
-impl<T: OutlivesCalls> Fits<InBackground, T> for ByReference<PerCall> {}
-impl<T> Fits<InBackground, T> for ByReference<Notifier> {}
-impl<Place, T: TakenByReference> Fits<Place, T> for ByValue {}
-impl<Place, T: TakenAsMaybe> Fits<Place, T> for InOption {}
-
-#[diagnostic::on_unimplemented(
-    message = "this argument is not a variable of the resource's URI",
-    label = "nothing would fill it",
-    note = "add its name to the URI, as `{{name}}` or `{{?name}}`, or remove the parameter"
-)]
-pub trait NamedInUri {}
-
-#[diagnostic::on_unimplemented(
-    message = "this argument has no name",
-    label = "the client sends arguments by name",
-    note = "bind it to a name, or add `#[arg(flatten)]` to take a struct's fields as the arguments"
-)]
-pub trait NamedByPattern {}
-
-#[diagnostic::on_unimplemented(
-    message = "a background job cannot take `{Self}`",
-    label = "this belongs to one call",
-    note = "it can take `&ToolsChanged`, `&PromptsChanged`, `&ResourcesChanged` and `&ResourceUpdates`"
-)]
-pub trait OutlivesCalls {}
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an argument",
-    label = "the client does not send this",
-    note = "only an argument can be a variable of a URI or have `#[arg(..)]`"
-)]
-pub trait SentByClient {}
-
-#[diagnostic::on_unimplemented(
-    message = "a guard or a handle cannot be taken by value",
-    label = "add `&` before this type",
-    note = "it is lent for one call, so that it cannot be kept"
-)]
-pub trait TakenByReference {}
-
-#[diagnostic::on_unimplemented(
-    message = "a guard or a handle cannot be taken as an `Option`",
-    label = "write `&Maybe<G>` for an optional guard `G`",
-    note = "`check()` on a `Maybe` gives the `Option`; a handle such as `&Log` is always there"
-)]
-pub trait TakenAsMaybe {}
-
-impl<T, M> Sort<T, M> {
-    pub const fn hinted(self, _: Marker<M>) -> Self {
-        self
-    }
-
-    pub const fn row<Place>(self, name: &'static str, description: &'static str) -> Parameter
-    where
-        M: Fits<Place, T>,
-    {
-        Parameter { name, description, role: self.0, flatten: false, rules: None }
-    }
-}
-
-impl Parameter {
-    pub const fn with_rules(self, rules: fn(&mut Rules)) -> Self {
-        Self { rules: Some(rules), ..self }
-    }
-
-    pub const fn flattened(self) -> Self {
-        Self { flatten: true, ..self }
     }
 }

@@ -1,6 +1,9 @@
 //! What changed between two manifests, and whom it breaks.
 
-use std::{collections::HashMap, fmt};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+};
 
 use serde_json::Value;
 
@@ -203,7 +206,8 @@ impl ChangeLog {
             return;
         }
         let mut widened = exclusions(new, old);
-        widened.dedup_by(|later, first| later.path == first.path);
+        let mut places = HashSet::new();
+        widened.retain(|it| places.insert(it.path.clone()));
         for it in &widened {
             let place =
                 if it.path.is_empty() { "output".into() } else { format!("output `{}`", it.path) };
@@ -232,7 +236,7 @@ fn shift(keyword: &str, old: &Value, new: &Value) -> String {
         }
         value => value.to_string(),
     };
-    format!("{keyword} was {} and is {}", shown(old), shown(new))
+    format!("{keyword} was {} and is now {}", shown(old), shown(new))
 }
 
 impl fmt::Display for Diff {

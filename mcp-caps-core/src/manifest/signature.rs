@@ -28,8 +28,8 @@ impl Inputs {
             let in_context = |problem| format!("argument `{}`: {problem}", parameter.name);
             let schema = describe(parameter, argument, &mut draft).map_err(in_context)?;
             if let Some(given) = schema.get("default").filter(|_| !parameter.flatten) {
-                let parsed = (argument.parse)(given.clone());
-                parsed.map_err(|error| in_context(format!("its default is wrong: {error}")))?;
+                let checked = check_default(given, argument, &schema);
+                checked.map_err(|error| in_context(format!("its default is wrong: {error}")))?;
                 *default = given.clone();
             }
             if !parameter.flatten {
@@ -115,6 +115,13 @@ fn describe(
     Ok(schema)
 }
 
+fn check_default(default: &Value, argument: &ArgumentType, schema: &Schema) -> Result<(), String> {
+    (argument.parse)(default.clone()).map_err(|error| error.to_string())?;
+    // The schema of a recursive type does not compile apart from its root, and has no rules.
+    let shape = schema.as_object().and_then(|it| Shape::compile(it).ok());
+    shape.map_or(Ok(()), |it| it.verify(&mut default.clone()).map_err(|it| it.to_string()))
+}
+
 fn add_member(root: &mut Value, name: &str, schema: impl Into<Value>, is_required: bool) {
     root["properties"][name] = schema.into();
     if is_required {
@@ -143,7 +150,14 @@ fn merge(root: &mut Value, fields: Schema) -> Result<(), String> {
             members(&fields["required"]).iter().any(|it| it == name),
         );
     }
-    for keyword in ["additionalProperties", "patternProperties", "oneOf", "anyOf", "allOf"] {
+    for keyword in [
+        "additionalProperties",
+        "unevaluatedProperties",
+        "patternProperties",
+        "oneOf",
+        "anyOf",
+        "allOf",
+    ] {
         if let Some(value) = fields.get(keyword) {
             root[keyword] = value.clone();
         }

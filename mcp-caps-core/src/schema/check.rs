@@ -61,7 +61,9 @@ impl<'s> Checker<'s> {
     fn mismatch(&mut self, id: NodeId, value: &Value, path: Path<'_>) -> bool {
         let nodes = self.nodes;
         self.fail(path, || {
-            let known = nodes[id].values.iter().flatten().filter_map(Value::as_str);
+            let options = nodes[id].any.iter().chain(&nodes[id].one).chain([&id]);
+            let known = options.flat_map(|it| nodes[*it].values.iter().flatten());
+            let known = known.filter_map(Value::as_str);
             let hint = value.as_str().map(|it| did_you_mean(it, known)).unwrap_or_default();
             format!("expected {}, got {}{hint}", expectation(nodes, id, 0), described(value))
         })

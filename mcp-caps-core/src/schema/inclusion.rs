@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::{members, shape::compare};
+use super::{members, shape::compare, types_of};
 
 /// A way in which the second schema refuses what the first admits.
 pub(crate) struct Exclusion {
@@ -79,6 +79,11 @@ impl<'a> Comparison<'a> {
         if *second == false {
             return self.note(path, "properties", first, second);
         }
+        // A branch that is a reference hides its type until it is compared on its own.
+        let is_opaque = !alternatives(first).is_empty() && types_of(first).is_empty();
+        if !is_opaque && !self.compare_types(first, second, path) {
+            return;
+        }
         match (alternatives(first), alternatives(second)) {
             ([], []) => self.compare_own(first, second, path),
             ([], options) => {
@@ -118,14 +123,20 @@ impl<'a> Comparison<'a> {
         self.found.extend(nearest.unwrap_or_default());
     }
 
-    fn compare_own(&mut self, first: &'a Value, second: &'a Value, path: &str) {
-        let (had, has) = (super::types_of(first), listed(second, "type", "type"));
+    /// Gives whether every type of `first` is kept. If not, nothing finer is worth comparing.
+    fn compare_types(&mut self, first: &Value, second: &Value, path: &str) -> bool {
+        let (had, has) = (types_of(first), types_of(second));
         let is_kept =
-            |kind: &&str| has.iter().any(|it| it == kind || *kind == "integer" && it == "number");
-        if !has.is_empty() && (had.is_empty() || !had.iter().all(is_kept)) {
-            return self.note(path, "type", &had.into(), &has.into());
+            |kind: &&str| has.contains(kind) || *kind == "integer" && has.contains(&"number");
+        let are_kept = has.is_empty() || !had.is_empty() && had.iter().all(is_kept);
+        if !are_kept {
+            self.note(path, "type", &had.into(), &has.into());
         }
-        let (had, has) = (listed(first, "enum", "const"), listed(second, "enum", "const"));
+        are_kept
+    }
+
+    fn compare_own(&mut self, first: &'a Value, second: &'a Value, path: &str) {
+        let (had, has) = (allowed(first), allowed(second));
         if !has.is_empty() && (had.is_empty() || had.iter().any(|it| !has.contains(it))) {
             self.note(path, "enum", &had.into(), &has.into());
         }
@@ -184,10 +195,6 @@ fn alternatives(schema: &Value) -> &[Value] {
     members(schema.get("anyOf").unwrap_or(&schema["oneOf"]))
 }
 
-/// The values of a keyword that is a list, or of its twin that holds a single value.
-fn listed(schema: &Value, many: &str, one: &str) -> Vec<Value> {
-    schema[many]
-        .as_array()
-        .cloned()
-        .unwrap_or_else(|| schema.get(one).into_iter().cloned().collect())
+fn allowed(schema: &Value) -> Vec<Value> {
+    members(&schema["enum"]).iter().chain(schema.get("const")).cloned().collect()
 }

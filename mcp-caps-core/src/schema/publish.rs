@@ -39,6 +39,9 @@ impl Draft {
         RecursiveTransform(simplify).transform(&mut root);
         if self.direction == Direction::Input {
             close(&mut root);
+        } else {
+            RecursiveTransform(|it: &mut Schema| drop(it.remove("unevaluatedProperties")))
+                .transform(&mut root);
         }
         if types_of(root.as_value()) == ["object"] {
             root.insert("type".into(), "object".into());
@@ -116,27 +119,34 @@ fn split_nullable(schema: &mut Object) {
 
 /// Unknown members are refused, and the schema says so.
 fn close(schema: &mut Schema) {
-    let is_open = schema.get("additionalProperties").is_none();
-    if is_open && schema.get("properties").is_some() {
-        let names = branch_properties(schema.as_value());
-        let object = schema.ensure_object();
-        object.insert("additionalProperties".into(), false.into());
-        if let Some(Value::Object(properties)) = object.get_mut("properties") {
-            for name in names {
-                properties.entry(name).or_insert(json!({}));
-            }
-        }
+    close_beside(schema, &[]);
+}
+
+/// `siblings` are the members that other schemas describe in the same object: a struct and the
+/// enums that are flattened into it each see the others' members.
+fn close_beside(schema: &mut Schema, siblings: &[String]) {
+    // schemars uses this keyword beside flattened enums. Hosts know the plainer one.
+    if let Some(others) = schema.remove("unevaluatedProperties") {
+        schema.insert("additionalProperties".into(), others);
+        schema.ensure_object().entry("properties").or_insert(json!({}));
     }
-    // The branches of a flattened enum share one object with their parent, so they stay open.
-    let shared: Vec<_> = match schema.get("properties") {
-        Some(_) => BRANCHES.iter().filter_map(|key| Some((*key, schema.remove(*key)?))).collect(),
-        None => Vec::new(),
-    };
+    let own = property_names(schema.as_value());
+    let in_branches = branch_properties(schema.as_value());
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        for name in siblings.iter().chain(&in_branches) {
+            properties.entry(name).or_insert(json!({}));
+        }
+        schema.ensure_object().entry("additionalProperties").or_insert(false.into());
+    }
+    let taken: Vec<_> =
+        BRANCHES.iter().filter_map(|key| Some((*key, schema.remove(*key)?))).collect();
     transform_subschemas(&mut close, schema);
-    for (key, mut branches) in shared {
+    let holds_together = taken.len() > 1 || taken.iter().any(|it| it.0 == "allOf");
+    let siblings = [siblings, &own, if holds_together { &in_branches } else { &[] }].concat();
+    for (key, mut branches) in taken {
         for branch in branches.as_array_mut().into_iter().flatten() {
             if let Ok(branch) = <&mut Schema>::try_from(branch) {
-                transform_subschemas(&mut close, branch);
+                close_beside(branch, &siblings);
             }
         }
         schema.insert(key.into(), branches);
@@ -149,11 +159,12 @@ fn branches(schema: &Value) -> impl Iterator<Item = &Value> {
     BRANCHES.iter().flat_map(|key| members(&schema[key]))
 }
 
+fn property_names(schema: &Value) -> Vec<String> {
+    schema["properties"].as_object().into_iter().flatten().map(|it| it.0.clone()).collect()
+}
+
 fn branch_properties(schema: &Value) -> Vec<String> {
-    let own = |branch: &Value| branch["properties"].as_object().cloned().unwrap_or_default();
-    branches(schema)
-        .flat_map(|it| own(it).into_iter().map(|(name, _)| name).chain(branch_properties(it)))
-        .collect()
+    branches(schema).flat_map(|it| [property_names(it), branch_properties(it)]).flatten().collect()
 }
 
 /// An optional member is published as its own type alone. `null` is accepted all the same.

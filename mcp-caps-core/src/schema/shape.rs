@@ -70,8 +70,14 @@ pub(super) struct Count {
 }
 
 /// Publishing one of these without enforcing it would let wrong values through.
-const UNSUPPORTED: [&str; 5] =
-    ["contains", "dependentRequired", "dependentSchemas", "unevaluatedItems", "$dynamicRef"];
+const UNSUPPORTED: [&str; 6] = [
+    "contains",
+    "dependentRequired",
+    "dependentSchemas",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "$dynamicRef",
+];
 
 impl Shape {
     pub(crate) fn compile(schema: &Object) -> Result<Self, String> {

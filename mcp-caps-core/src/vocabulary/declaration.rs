@@ -96,6 +96,16 @@ impl Declaration {
     }
 }
 
+/// Whether a server that sent `advertised` offers the feature at `path`, such as `tools.listChanged`.
+#[cfg(feature = "client")]
+pub(crate) fn is_offered(revision: Revision, advertised: &Value, path: &str) -> bool {
+    // 2024-11-05 has the method for completions, but no flag.
+    if path == "completions" && revision == Revision::V2024_11_05 {
+        return is_on(&advertised["prompts"]) || is_on(&advertised["resources"]);
+    }
+    is_on(path.split('.').fold(advertised, |parent, key| &parent[key]))
+}
+
 pub(super) fn is_on(settings: &Value) -> bool {
     settings.is_object() || *settings == true
 }

@@ -9,6 +9,8 @@ mod profile;
 mod revision;
 
 pub use capability::{Capabilities, Capability, Feature};
+#[cfg(feature = "client")]
+pub(crate) use declaration::is_offered;
 pub(crate) use declaration::{APP_MIME, APPS_ID, TASKS_ID};
 pub use declaration::{Declaration, negotiate};
 pub use extension::{ExtensionId, ExtensionSettings, ExtensionType};

@@ -1,0 +1,9 @@
+use mcp_caps::prelude::*;
+
+#[derive(Form)]
+enum Size {
+    Small,
+    Large,
+}
+
+fn main() {}

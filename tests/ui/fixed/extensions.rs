@@ -1,0 +1,59 @@
+mod app_not_declared {
+    use mcp_caps::prelude::*;
+
+    struct Weather;
+
+    #[server]
+    impl Weather {
+        #[tool(app = "ui://weather/map")]
+        fn forecast() {}
+
+        #[resource("ui://weather/map")]
+        fn map() {}
+    }
+}
+
+mod app_unchecked {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn forecast(apps: &Apps) -> usize {
+        apps.mime_types().len()
+    }
+}
+
+mod task_unchecked {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn build(task: &Tasks) {
+        task.status("Linking");
+    }
+}
+
+mod task_started_unchecked {
+    use mcp_caps::prelude::*;
+
+    #[tool(manual_task)]
+    async fn build(task: &Tasks) -> Result<()> {
+        task.start().await
+    }
+}
+
+mod settings_unchecked {
+    use mcp_caps::prelude::*;
+
+    #[derive(serde::Deserialize)]
+    struct Theme {
+        dark: bool,
+    }
+
+    impl mcp_caps::ExtensionSettings for Theme {
+        const ID: mcp_caps::ExtensionId = mcp_caps::ExtensionId::Extension("com.example/theme");
+    }
+
+    #[tool]
+    fn is_dark(theme: &Maybe<Extension<Theme>>) -> Result<bool> {
+        Ok(theme.require()?.settings().dark)
+    }
+}

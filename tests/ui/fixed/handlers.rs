@@ -1,0 +1,187 @@
+mod duplicate_name {
+    use mcp_caps::prelude::*;
+
+    struct Notes;
+
+    #[server]
+    impl Notes {
+        #[tool]
+        fn delete() {}
+
+        #[tool(name = "remove")]
+        fn remove() {}
+    }
+}
+
+mod duplicate_name_in_include {
+    use mcp_caps::prelude::*;
+
+    struct Notes;
+
+    #[tool(name = "remove")]
+    fn remove() {}
+
+    #[server(include(remove))]
+    impl Notes {
+        #[tool]
+        fn delete() {}
+    }
+}
+
+mod name_not_allowed {
+    use mcp_caps::prelude::*;
+
+    #[tool(name = "delete_note")]
+    fn delete() {}
+}
+
+mod unknown_option {
+    use mcp_caps::prelude::*;
+
+    #[tool(read_only)]
+    fn list() {}
+}
+
+mod unknown_server_option {
+    use mcp_caps::prelude::*;
+
+    struct Notes;
+
+    #[server(version = "1.0.0")]
+    impl Notes {}
+}
+
+mod unsupported_argument {
+    use mcp_caps::prelude::*;
+
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Filter {
+        text: String,
+    }
+
+    #[tool]
+    fn search(filter: Filter) -> String {
+        filter.text
+    }
+}
+
+mod unresolved_argument {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn search(_text: String) {}
+}
+
+mod borrowed_list {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn search(_words: Vec<String>) {}
+}
+
+mod unnamed_argument {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn search(_text: String) {}
+}
+
+mod unsupported_return {
+    use mcp_caps::prelude::*;
+
+    #[derive(serde::Serialize, schemars::JsonSchema)]
+    struct Found;
+
+    #[tool]
+    async fn search() -> Result<Found> {
+        Ok(Found)
+    }
+}
+
+mod unsupported_error {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn search() -> Result<String, std::io::Error> {
+        Ok(String::new())
+    }
+}
+
+mod borrowed_return {
+    use mcp_caps::prelude::*;
+
+    struct Notes(String);
+
+    #[server]
+    impl Notes {
+        #[tool]
+        fn title(&self) -> String {
+            self.0.clone()
+        }
+    }
+}
+
+mod mut_self {
+    use mcp_caps::prelude::*;
+
+    struct Counter;
+
+    #[server]
+    impl Counter {
+        #[tool]
+        fn count(&self) {}
+    }
+}
+
+mod generic {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn show(value: u32) -> String {
+        value.to_string()
+    }
+}
+
+mod method_without_server {
+    use mcp_caps::prelude::*;
+
+    struct Notes;
+
+    #[server]
+    impl Notes {
+        #[tool]
+        fn list(&self) {}
+    }
+}
+
+mod bad_pattern {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(pattern = "[a-z]")] _code: String) {}
+}
+
+mod job_takes_a_guard {
+    use mcp_caps::prelude::*;
+
+    #[background]
+    async fn watch(_it: &ResourceUpdates) {}
+}
+
+mod three_independent_mistakes {
+    use mcp_caps::prelude::*;
+
+    struct Notes;
+
+    #[server]
+    impl Notes {
+        #[tool(destructive)]
+        fn delete(&self) {}
+
+        #[tool]
+        fn add(&self) {}
+
+        #[tool]
+        fn summarize(&self, _llm: &Sampling) {}
+    }
+}

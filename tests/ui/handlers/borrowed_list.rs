@@ -1,0 +1,6 @@
+use mcp_caps::prelude::*;
+
+#[tool]
+fn search(_words: Vec<&str>) {}
+
+fn main() {}

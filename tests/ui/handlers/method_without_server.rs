@@ -1,0 +1,10 @@
+use mcp_caps::prelude::*;
+
+struct Notes;
+
+impl Notes {
+    #[tool]
+    fn list(&self) {}
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use mcp_caps::prelude::*;
+
+#[tool(readonly)]
+fn list() {}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use mcp_caps::prelude::*;
+
+#[tool]
+fn search(_: String) {}
+
+fn main() {}

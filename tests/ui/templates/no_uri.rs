@@ -1,0 +1,6 @@
+use mcp_caps::prelude::*;
+
+#[resource]
+fn notes() {}
+
+fn main() {}
