@@ -1,0 +1,23 @@
+//! Servers in this process, driven through their real transport. Where `MCP_SCHEMA_DIR` names the
+//! protocol's JSON Schemas, every message from a server is validated against them.
+
+mod adoption;
+mod arguments;
+mod asking;
+#[cfg(feature = "client")]
+mod client;
+mod declaring;
+mod examples;
+mod extensions;
+mod faults;
+mod features;
+mod forms;
+mod framing;
+mod manifest;
+mod negotiation;
+mod properties;
+mod results;
+mod retries;
+mod sampling;
+mod support;
+mod tasks;
