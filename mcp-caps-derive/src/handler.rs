@@ -211,8 +211,14 @@ impl Handler {
         let variables: Vec<&str> = pieces.iter().filter_map(Piece::variable).collect();
         let names: Vec<&str> = self.parameters.iter().filter_map(|it| it.name.as_deref()).collect();
         for variable in variables.iter().filter(|it| !names.contains(it)) {
-            let unused = names.iter().copied().filter(|it| !variables.contains(it));
-            self.misspelt = nearest(variable, unused).map(Into::into);
+            let unused = self.parameters.iter().filter(|it| it.looks_like_argument());
+            let unused: Vec<&str> = unused
+                .filter_map(|it| it.name.as_deref())
+                .filter(|it| !variables.contains(it))
+                .collect();
+            self.misspelt = nearest(variable, unused.iter().copied())
+                .or(unused.first().copied())
+                .map(Into::into);
             errors.at(
                 uri,
                 match &self.misspelt {

@@ -35,6 +35,12 @@ pub struct Parameter {
 }
 
 impl Parameter {
+    /// A guess from its spelling, good enough to word an error.
+    pub fn looks_like_argument(&self) -> bool {
+        let ty = self.ty.as_ref().map(ToString::to_string).unwrap_or_default();
+        !ty.starts_with('&') || ty.ends_with("str") || ty.ends_with("Path")
+    }
+
     /// Takes the attributes that the compiler would refuse off `parameter`.
     pub fn take(parameter: &mut PatType, kind: Kind, errors: &mut Errors) -> Self {
         let own: &Known = match kind {

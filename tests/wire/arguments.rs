@@ -382,3 +382,46 @@ fn a_variable_cannot_escape_its_folder_unless_the_handler_opts_out() {
     }
     assert_eq!(client.read("file:///a..b/...").text(), "a..b/...");
 }
+
+#[test]
+fn members_that_serde_would_drop_and_wrong_formats_are_refused() {
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Shadowed {
+        Short { a: u8 },
+        Long { a: u8, b: u8 },
+    }
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    #[serde(untagged, deny_unknown_fields)]
+    enum Strict {
+        Short { a: u8 },
+        Long { a: u8, b: u8 },
+    }
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Contact(#[schemars(email)] String);
+    struct Picky;
+    #[server]
+    impl Picky {
+        #[tool]
+        fn take(
+            shadowed: Option<Shadowed>,
+            strict: Option<Strict>,
+            contact: Option<Contact>,
+            path: Option<&std::path::Path>,
+        ) -> String {
+            json!([shadowed, strict, contact, path]).to_string()
+        }
+    }
+    let (mut client, long) = (connect(Picky, R4, &[]), json!({ "a": 1, "b": 2 }));
+    assert_fails_with(&client.call("take", json!({ "shadowed": long })), "would drop members");
+    assert_fails_with(
+        &client.call("take", json!({ "contact": "nobody" })),
+        "expected an email address",
+    );
+    let fine = json!({ "shadowed": { "a": 1 }, "strict": long, "contact": "a@b.c", "path": "x" });
+    assert_eq!(
+        client.call("take", fine).text(),
+        json!([{ "a": 1 }, long, "a@b.c", "x"]).to_string()
+    );
+    assert!(!json!(client.tools()).to_string().contains("x-"));
+}

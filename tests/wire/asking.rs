@@ -125,7 +125,7 @@ impl Steps {
 
     #[tool]
     fn blocking(user: &Elicitation) -> Result<()> {
-        tokio::runtime::Handle::current().block_on(user.confirm("Sure?"))
+        user.confirm("Sure?").wait()
     }
 }
 

@@ -72,6 +72,17 @@ fn a_note_cannot_overwrite_another_or_leave_its_folder() {
 }
 
 #[test]
+fn a_note_that_vanishes_while_the_question_is_open_is_reported() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("todo.md");
+    std::fs::write(&file, "Milk").unwrap();
+    let mut client =
+        connect(Notes::in_folder(folder.path().into()), R5, &[Capability::Elicitation]);
+    client.answer(Answer::yes().after(move || std::fs::remove_file(&file).unwrap()));
+    assert_fails_with(&client.call("delete", json!({ "name": "todo" })), "not found");
+}
+
+#[test]
 fn the_notes_manifest_is_current() {
     assert_manifest_current(Notes::in_folder("unused".into()), "examples/notes/manifest.json");
 }

@@ -334,3 +334,49 @@ fn a_stale_manifest_fails_with_its_changes() {
         assert!(panic.downcast_ref::<String>().unwrap().contains("tool `removed`: removed"));
     }
 }
+
+#[test]
+fn a_diff_sees_switches_media_types_headers_queries_and_variants() {
+    #[derive(serde::Deserialize, JsonSchema)]
+    #[serde(tag = "kind")]
+    enum Two {
+        A,
+        B,
+    }
+    #[derive(serde::Deserialize, JsonSchema)]
+    #[serde(tag = "kind")]
+    enum Other {
+        C,
+        A,
+    }
+    struct Before;
+    #[server]
+    impl Before {
+        #[tool]
+        fn act(_region: String, _shape: Two) {}
+        #[resource("a://x{?a}", mime = "text/plain")]
+        fn page(_a: Option<u8>) {}
+    }
+    struct After;
+    #[server]
+    impl After {
+        #[tool(disabled)]
+        fn act(#[arg(header = "Region")] _region: String, _shape: Other) {}
+        #[resource("a://x{?a,b}", mime = "image/png")]
+        fn page(_a: Option<u8>, _b: Option<u8>) {}
+    }
+    let diff = saved::<After>().changes_since(&saved::<Before>());
+    assert_eq!(
+        diff.0.iter().map(|it| (it.is_breaking, it.description.as_str())).collect::<Vec<_>>(),
+        [
+            (true, "now starts disabled"),
+            (
+                true,
+                "argument `region` narrowed: x-mcp-header was unrestricted and is now \"Region\""
+            ),
+            (true, "argument `shape` lost the variant \"B\""),
+            (true, "its media type is no longer text/plain"),
+            (false, "argument `b` is new"),
+        ]
+    );
+}

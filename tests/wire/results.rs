@@ -26,6 +26,12 @@ impl fmt::Display for Quota {
 
 impl std::error::Error for Quota {}
 
+#[derive(Serialize, JsonSchema)]
+struct Percent {
+    #[schemars(range(max = 100))]
+    value: u8,
+}
+
 fn secret() -> io::Error {
     io::Error::new(io::ErrorKind::PermissionDenied, "/secret/key")
 }
@@ -45,8 +51,18 @@ impl Results {
     }
 
     #[tool]
-    fn not_a_number() -> Vec<f64> {
-        vec![f64::NAN]
+    fn not_a_number() -> Vec<Option<f64>> {
+        vec![None, Some(f64::NAN)]
+    }
+
+    #[tool]
+    fn divide(by: f32) -> f32 {
+        1.0 / by
+    }
+
+    #[tool]
+    fn out_of_range() -> Percent {
+        Percent { value: 101 }
     }
 
     #[tool]
@@ -148,11 +164,13 @@ fn structured_output_and_its_schema_agree_or_are_both_absent() {
 }
 
 #[test]
-fn output_that_breaks_its_schema_is_a_failure() {
-    assert_fails_with(
-        &connect(Results, R5, &[]).call("not_a_number", json!({})),
-        "does not fit its own schema",
-    );
+fn output_that_breaks_its_schema_or_json_is_a_failure() {
+    let mut client = connect(Results, R5, &[]);
+    assert_fails_with(&client.call("out_of_range", json!({})), "does not fit its own schema");
+    assert_fails_with(&client.call("not_a_number", json!({})), "the result holds NaN");
+    assert_fails_with(&client.call("divide", json!({ "by": 0 })), "the result holds inf");
+    assert_fails_with(&client.call("divide", json!({ "by": 1e39 })), "expected at most");
+    assert_eq!(client.call("divide", json!({ "by": 10 })).text(), "0.1");
 }
 
 #[test]

@@ -50,6 +50,20 @@ impl<'call, Q, T> Ask<'call, Q, T> {
         self
     }
 
+    /// Blocks for the answer, in a handler that is a plain `fn`. It holds a thread meanwhile.
+    ///
+    /// # Errors
+    ///
+    /// As awaiting it, and at once in an async handler.
+    pub fn wait(self) -> Result<T> {
+        if self.unsent.as_ref().is_some_and(|it| !it.0.call.is_plain) {
+            return Err(Error::msg(
+                "an async handler must `.await` its question, not `wait()` for it",
+            ));
+        }
+        futures::executor::block_on(self)
+    }
+
     pub(super) fn edit(mut self, edit: impl FnOnce(&mut Q)) -> Self {
         if let Some((_, question)) = &mut self.unsent {
             edit(question);

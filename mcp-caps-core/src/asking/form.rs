@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{FieldKind, Lengthy, Numeric, Textual, ask::malformed};
 use crate::{
     handler::{Error, ErrorKind, Result},
-    schema::{Object, Problems, Shape},
+    schema::{Object, Shape},
     vocabulary::Revision,
 };
 
@@ -152,33 +152,6 @@ impl Description {
         }
         Ok(schema)
     }
-
-    /// What is wrong with an answer that fits the schema's types.
-    fn misfit(&self, answer: &Value) -> Option<&'static str> {
-        let (FieldKind::Text { format: Some(format) }, Some(text)) = (&self.kind, answer.as_str())
-        else {
-            return None;
-        };
-        let (fits, expected) = match *format {
-            "email" => (is_email(text), "expected an email address"),
-            "uri" => (url::Url::parse(text).is_ok(), "expected a URI"),
-            "date" => (
-                text.len() == 10 && text.parse::<jiff::civil::Date>().is_ok(),
-                "expected a date, as 2027-01-31",
-            ),
-            _ => (
-                text.parse::<jiff::Timestamp>().is_ok(),
-                "expected a date and time, as 2027-01-31T09:00:00Z",
-            ),
-        };
-        (!fits).then_some(expected)
-    }
-}
-
-fn is_email(text: &str) -> bool {
-    let is_part =
-        |part: &str| !part.is_empty() && !part.contains(|it: char| it == '@' || it.is_whitespace());
-    text.split_once('@').is_some_and(|(user, host)| is_part(user) && is_part(host))
 }
 
 type Options = [(String, Option<String>)];
@@ -223,17 +196,12 @@ impl FormAnswers {
             content.get_mut(field.name).filter(|it| *it == "").map(Value::take);
         }
         shape.mend(&mut content).map_err(malformed)?;
-        let mut problems = Problems::default();
         for field in fields {
             let answer = &mut content[field.name];
-            if let Some(expected) = field.misfit(answer) {
-                problems.add(field.name, || expected.into());
-            }
             if let Some(default) = field.keywords.get("default").filter(|_| answer.is_null()) {
                 *answer = default.clone();
             }
         }
-        problems.into_result().map_err(malformed)?;
         Ok(Self(content))
     }
 }

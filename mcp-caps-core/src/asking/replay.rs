@@ -41,9 +41,15 @@ impl Replayer {
             Err(waiting) => waiting,
         };
         run.call.cancel();
+        let transcript = run.call.mailbox().transcript.take().unwrap_or_default();
+        if transcript.keys().any(|identity| !run.call.mailbox().has_numbered(identity)) {
+            tracing::warn!(
+                "a `replay` handler changed its question between rounds: put what varies in `once`"
+            );
+        }
         let state = State {
             expires: now() + round_deadline(&questions, limits).as_millis(),
-            transcript: run.call.mailbox().transcript.take().unwrap_or_default(),
+            transcript,
             asked: questions.iter().map(|it| (it.key.clone(), it.identity.clone())).collect(),
         };
         let state =

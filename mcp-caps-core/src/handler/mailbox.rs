@@ -124,6 +124,10 @@ impl Mailbox {
         signal.map_or(Poll::Pending, Poll::Ready)
     }
 
+    pub(crate) fn has_numbered(&self, numbered: &str) -> bool {
+        self.occurrences.contains_key(numbered.split('#').next().unwrap_or_default())
+    }
+
     /// `name` the first time, and then `name#2` and so on.
     pub(crate) fn numbered(&mut self, name: String) -> String {
         let count = self.occurrences.entry(name.clone()).or_default();

@@ -4,6 +4,7 @@ mod call;
 mod changes;
 mod content;
 mod error;
+mod finite;
 mod guard;
 mod hook;
 mod mailbox;

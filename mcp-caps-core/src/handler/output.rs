@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Content, Error, Message, Result};
+use super::{Content, Error, Message, Result, finite::Finite};
 use crate::schema::Object;
 
 #[doc(hidden)]
@@ -21,29 +21,31 @@ pub struct Produced {
 pub(crate) enum Data {
     Text(String),
     Bytes(Vec<u8>),
-    Json(Value),
+    /// As text, in which an `f32` keeps its own digits.
+    Json(String),
 }
 
 impl Data {
-    pub(crate) fn into_json(self) -> Value {
+    /// `None` for `()` and for `None`, which say nothing.
+    pub(crate) fn into_text(self) -> Option<String> {
         match self {
-            Self::Text(text) => text.into(),
-            Self::Bytes(bytes) => bytes.into(),
-            Self::Json(json) => json,
+            Self::Text(text) => Some(text),
+            Self::Json(json) if json == "null" => None,
+            Self::Json(json) if json.starts_with('"') => serde_json::from_str(&json).ok(),
+            data => Some(data.into_json()),
         }
     }
 
-    /// `None` for `()` and for `None`, which say nothing.
-    pub(crate) fn into_text(self) -> Option<String> {
-        match self.into_json() {
-            Value::Null => None,
-            Value::String(text) => Some(text),
-            json => Some(json_text(&json)),
+    pub(crate) fn into_json(self) -> String {
+        match self {
+            Self::Text(text) => json_text(&text),
+            Self::Bytes(bytes) => json_text(&bytes),
+            Self::Json(json) => json,
         }
     }
 }
 
-pub(crate) fn json_text(json: &Value) -> String {
+pub(crate) fn json_text(json: &impl Serialize) -> String {
     serde_json::to_string(json).expect("every key is a string")
 }
 
@@ -86,7 +88,9 @@ impl<T: Serialize + JsonSchema + Send + 'static> Output<AsData> for T {
     fn produce(mut self) -> Result<Produced> {
         let data = match take_plain(&mut self) {
             Some(plain) => plain,
-            None => from_json(serde_json::to_value(&self), T::schema_name)?,
+            None => {
+                from_json(serde_json::to_string(&self), &|| self.serialize(Finite), T::schema_name)?
+            }
         };
         Ok(Produced { data: Some(data), ..Produced::default() })
     }
@@ -101,15 +105,23 @@ fn take_plain(value: &mut dyn Any) -> Option<Data> {
 }
 
 fn from_json(
-    json: serde_json::Result<Value>,
+    json: serde_json::Result<String>,
+    check_numbers: &dyn Fn() -> serde_json::Result<()>,
     type_name: fn() -> std::borrow::Cow<'static, str>,
 ) -> Result<Data> {
     let json = json?;
+    if json.contains("null") {
+        check_numbers().map_err(|number| {
+            Error::msg(format!("the result holds {number}, which JSON cannot carry"))
+        })?;
+    }
     // A `Result` inside a `Result`, a `Box` or a `Reply` serialises like any enum.
-    match json.get("Err").filter(|_| type_name().contains("Result_of_")) {
-        Some(Value::String(message)) => Err(Error::msg(message)),
-        Some(other) => Err(std::io::Error::other(other.to_string()).into()),
-        None => Ok(Data::Json(json)),
+    if !json.starts_with(r#"{"Err":"#) || !type_name().contains("Result_of_") {
+        return Ok(Data::Json(json));
+    }
+    match serde_json::from_str::<Value>(&json)?["Err"].as_str() {
+        Some(message) => Err(Error::msg(message)),
+        None => Err(std::io::Error::other(json).into()),
     }
 }
 

@@ -4,7 +4,13 @@
 #![doc(hidden)]
 #![allow(missing_docs)]
 
-use std::{any::Any, marker::PhantomData, slice, sync::Arc};
+use std::{
+    any::Any,
+    marker::PhantomData,
+    path::{Path, PathBuf},
+    slice,
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -43,7 +49,7 @@ pub fn server<S: Any>(state: &State) -> &S {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a handler's parameter",
     label = "neither an argument nor a guard",
-    note = "an argument is `&str` or an owned type that derives `Deserialize` and `JsonSchema`",
+    note = "an argument is `&str`, `&Path` or an owned type that derives `Deserialize` and `JsonSchema`",
     note = "a guard or a handle is a shared reference, such as `&Sampling`, `&Maybe<Sampling>` or `&Log`"
 )]
 pub trait Param<'call, M>: Sized {
@@ -61,14 +67,6 @@ pub struct Sort<T, M>(pub(super) Role, PhantomData<fn() -> (T, M)>);
 /// The compiler ignores lifetimes while it picks an impl, so `&str` also looks owned. `Hint::MARKER`
 /// settles that case, as an inherent constant wins over a trait's, and leaves the others to inference.
 pub struct Hint<T>(PhantomData<T>);
-
-impl Hint<&str> {
-    pub const MARKER: Marker<Argument<Borrowed>> = Marker(PhantomData);
-}
-
-impl Hint<Option<&str>> {
-    pub const MARKER: Marker<Argument<Borrowed>> = Marker(PhantomData);
-}
 
 pub trait Inferred<M> {
     const MARKER: Marker<M> = Marker(PhantomData);
@@ -109,22 +107,28 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Param<'_, Argument<Owned
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<'call> Param<'call, Argument<Borrowed>> for &'call str {
-    const SORT: Sort<Self, Argument<Borrowed>> = Sort(String::SORT.0, PhantomData);
+macro_rules! borrowed_arguments {
+    ($($borrowed:ty = $lend:ident($owned:ty);)*) => {$(
+        impl<'call> Hint<$borrowed> {
+            pub const MARKER: Marker<Argument<Borrowed>> = Marker(PhantomData);
+        }
 
-    fn take(params: &mut Params<'call>) -> Self {
-        Params::borrow::<String>(params.slot())
-    }
+        #[diagnostic::do_not_recommend]
+        impl<'call> Param<'call, Argument<Borrowed>> for $borrowed {
+            const SORT: Sort<Self, Argument<Borrowed>> = Sort(<$owned>::SORT.0, PhantomData);
+
+            fn take(params: &mut Params<'call>) -> Self {
+                Params::borrow::<$owned>(params.slot()).$lend()
+            }
+        }
+    )*};
 }
 
-#[diagnostic::do_not_recommend]
-impl<'call> Param<'call, Argument<Borrowed>> for Option<&'call str> {
-    const SORT: Sort<Self, Argument<Borrowed>> = Sort(<Option<String>>::SORT.0, PhantomData);
-
-    fn take(params: &mut Params<'call>) -> Self {
-        Params::borrow::<Option<String>>(params.slot()).as_deref()
-    }
+borrowed_arguments! {
+    &'call str = as_str(String);
+    &'call Path = as_path(PathBuf);
+    Option<&'call str> = as_deref(Option<String>);
+    Option<&'call Path> = as_deref(Option<PathBuf>);
 }
 
 #[diagnostic::do_not_recommend]

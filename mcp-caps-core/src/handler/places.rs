@@ -79,28 +79,46 @@ rule! {
     OutlivesCalls holds for Handle, ByValue, InOption
 }
 
-macro_rules! places {
-    ($($place:ident $(needs $rule:ident)?;)*) => {$(
-        pub const fn $place(self, name: &'static str, description: &'static str) -> Parameter
-        where
-            M: TakenByReference + TakenAsMaybe $(+ $rule)?,
-        {
-            Parameter { name, description, role: self.0, flatten: false, rules: None }
-        }
-    )*};
-}
+type Words = &'static str;
 
 impl<T, M> Sort<T, M> {
     pub const fn hinted(self, _: Marker<M>) -> Self {
         self
     }
 
-    places! {
-        anywhere;
-        argument needs SentByClient;
-        beside_uri needs NeedsNoVariable;
-        unnamed needs NeedsNoName;
-        in_background needs OutlivesCalls;
+    pub const fn anywhere(self, name: Words, description: Words) -> Parameter
+    where
+        M: TakenByReference + TakenAsMaybe,
+    {
+        Parameter { name, description, role: self.0, flatten: false, rules: None }
+    }
+
+    pub const fn argument(self, name: Words, description: Words) -> Parameter
+    where
+        M: TakenByReference + TakenAsMaybe + SentByClient,
+    {
+        self.anywhere(name, description)
+    }
+
+    pub const fn beside_uri(self, name: Words, description: Words) -> Parameter
+    where
+        M: TakenByReference + TakenAsMaybe + NeedsNoVariable,
+    {
+        self.anywhere(name, description)
+    }
+
+    pub const fn unnamed(self, name: Words, description: Words) -> Parameter
+    where
+        M: TakenByReference + TakenAsMaybe + NeedsNoName,
+    {
+        self.anywhere(name, description)
+    }
+
+    pub const fn in_background(self, name: Words, description: Words) -> Parameter
+    where
+        M: TakenByReference + TakenAsMaybe + OutlivesCalls,
+    {
+        self.anywhere(name, description)
     }
 }
 

@@ -53,15 +53,20 @@ impl SavedManifest {
         let index = |manifest| -> HashMap<_, _> {
             callable(manifest).map(|it| (it.address(), it)).collect()
         };
-        let (before, after) = (index(old), index(self));
+        let (before, mut after) = (index(old), index(self));
+        let mut added: Vec<_> =
+            callable(self).filter(|it| !before.contains_key(&it.address())).collect();
         for old in callable(old) {
             log.turn_to(old);
-            match after.get(&old.address()) {
+            // A template that differs only in its query parameters is the same resource.
+            let same_path =
+                || added.extract_if(.., |new| old.uri.is_some() && path(new) == path(old)).next();
+            match after.remove(&old.address()).or_else(same_path) {
                 Some(new) => log.compare_handlers(old, new),
                 None => log.breaking("removed".into()),
             }
         }
-        for new in callable(self).filter(|it| !before.contains_key(&it.address())) {
+        for new in added {
             log.turn_to(new);
             log.compatible("added".into());
         }
@@ -72,6 +77,10 @@ impl SavedManifest {
 
 fn callable(manifest: &SavedManifest) -> impl Iterator<Item = &HandlerRecord> {
     manifest.handlers.iter().filter(|it| it.kind != Kind::Background)
+}
+
+fn path(handler: &HandlerRecord) -> Option<&str> {
+    handler.uri.as_deref()?.split("{?").next()
 }
 
 struct ChangeLog {
@@ -96,6 +105,11 @@ impl ChangeLog {
         is_breaking: bool,
         is_hit: impl Fn(&Negotiation) -> bool,
     ) {
+        let mut same_subject =
+            self.changes.iter().rev().take_while(|it| it.subject == self.subject);
+        if same_subject.any(|it| it.description == description) {
+            return;
+        }
         let callers = self.callers.iter().map(|at| &self.clients[*at]);
         let clients = callers.filter(|it| is_hit(&it.1)).map(|it| it.0).collect();
         self.changes.push(Change {
@@ -125,6 +139,12 @@ impl ChangeLog {
     }
 
     fn compare_handlers(&mut self, old: &HandlerRecord, new: &HandlerRecord) {
+        if new.disabled && !old.disabled {
+            self.breaking("now starts disabled".into());
+        }
+        if let Some(mime) = old.mime_type.as_ref().filter(|_| old.mime_type != new.mime_type) {
+            self.breaking(format!("its media type is no longer {mime}"));
+        }
         self.compare_needs(old, new);
         self.compare_inputs(&json(&old.input_schema), &json(&new.input_schema));
         match (&old.output_schema, &new.output_schema) {
@@ -141,6 +161,9 @@ impl ChangeLog {
             ("its description changed", old.description != new.description),
             ("its annotations changed", old.annotations != new.annotations),
             ("the server features that it uses changed", old.features != new.features),
+            ("no longer starts disabled", old.disabled && !new.disabled),
+            ("now states its media type", old.mime_type.is_none() && new.mime_type.is_some()),
+            ("its app changed", old.app != new.app),
             ("is now unchecked", !old.unchecked && new.unchecked),
             ("is now checked", old.unchecked && !new.unchecked),
         ] {
@@ -176,6 +199,7 @@ impl ChangeLog {
             self.breaking(match it.keyword {
                 "required" => format!("argument `{}` is now required", it.path),
                 "properties" => format!("argument `{}` is no longer accepted", it.path),
+                "variant" => format!("argument `{}` lost the variant {}", it.path, it.first),
                 keyword => format!(
                     "argument `{}` narrowed: {}",
                     it.path,
@@ -189,6 +213,7 @@ impl ChangeLog {
             self.compatible(match it.keyword {
                 "required" => format!("argument `{}` is now optional", it.path),
                 "properties" => format!("argument `{}` is new", it.path),
+                "variant" => format!("argument `{}` gained the variant {}", it.path, it.first),
                 keyword => format!(
                     "argument `{}` widened: {}",
                     it.path,
@@ -197,7 +222,7 @@ impl ChangeLog {
             });
         }
         if narrowed.is_empty() && widened.is_empty() {
-            self.compatible("the descriptions or defaults of its arguments changed".into());
+            self.compatible("its input schema changed, but accepts the same values".into());
         }
     }
 
@@ -213,6 +238,7 @@ impl ChangeLog {
                 if it.path.is_empty() { "output".into() } else { format!("output `{}`", it.path) };
             self.breaking(match it.keyword {
                 "required" => format!("{place} may now be missing"),
+                "variant" => format!("{place} gained the variant {}", it.first),
                 "properties" => format!("{place} is new, where no other member was allowed"),
                 keyword => format!("{place} widened: {}", shift(keyword, &it.second, &it.first)),
             });
@@ -250,6 +276,9 @@ impl fmt::Display for Diff {
             match &change.clients[..] {
                 _ if !change.is_breaking => {}
                 [] => writeln!(f, "            affects no known client")?,
+                all if all.len() == clients::ALL.len() => {
+                    writeln!(f, "            affects every known client")?
+                }
                 clients => writeln!(f, "            affects {}", clients.join(", "))?,
             }
         }

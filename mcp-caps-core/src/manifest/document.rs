@@ -44,6 +44,15 @@ pub struct HandlerRecord {
     /// A resource's URI or URI template.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uri: Option<String>,
+    /// A resource's stated media type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mime_type: Option<String>,
+    /// The `ui://` resource that shows a tool's result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app: Option<String>,
+    /// It is not served until it is enabled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disabled: bool,
     /// Its doc comment.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub description: String,
@@ -134,6 +143,9 @@ impl HandlerRecord {
         Ok(Self {
             kind: handler.kind,
             uri: handler.uri().map(Into::into),
+            mime_type: handler.resource.mime.map(Into::into),
+            app: handler.tool.app.map(Into::into),
+            disabled: handler.disabled,
             description: handler.description.into(),
             required: sorted(handler.required_needs()),
             optional: sorted(handler.optional_needs()),
@@ -151,6 +163,9 @@ impl HandlerRecord {
             kind: Kind::Tool,
             name,
             uri: None,
+            mime_type: None,
+            app: None,
+            disabled: false,
             description: String::new(),
             required: Vec::new(),
             optional: Vec::new(),

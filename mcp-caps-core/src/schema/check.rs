@@ -39,6 +39,8 @@ impl Shape {
 enum Mode {
     Mend,
     Verify,
+    /// Like `Verify`, but passing over the unknown members that serde would.
+    AsSerde,
 }
 
 struct Checker<'s> {
@@ -149,6 +151,10 @@ impl<'s> Checker<'s> {
         {
             return false;
         }
+        if let Some(format) = node.format.filter(|it| self.mode == Mode::Mend && !it.admits(text)) {
+            return self
+                .fail(path, || format!("expected {}, got {:?}", format.in_words(), excerpt(text)));
+        }
         let Some(pattern) = node.pattern.as_ref().filter(|it| !it.is_match(text)) else {
             return true;
         };
@@ -209,6 +215,7 @@ impl<'s> Checker<'s> {
         let mut own = node.property(name).into_iter().chain(patterned).peekable();
         match node.others {
             _ if own.peek().is_some() => own.all(|id| self.check(id, value, path)),
+            Some(_) if self.mode == Mode::AsSerde && node.ignores_others => true,
             Some(id) if self.nodes[id].forbidden => self.fail(path, || unknown(node, name)),
             Some(id) => self.check(id, value, path),
             None => true,
@@ -252,16 +259,26 @@ impl<'s> Checker<'s> {
             return self.check(only, value, path);
         }
         let mut exact = candidates.clone();
-        exact.retain(|it| self.trial(Mode::Verify, *it, value));
+        let unchanging = if self.mode == Mode::Mend { Mode::Verify } else { self.mode };
+        exact.retain(|it| self.trial(unchanging, *it, value));
         if exact.is_empty() && self.mode == Mode::Mend {
-            candidates.retain(|it| self.trial(Mode::Mend, *it, &mut value.clone()));
-            exact = candidates;
+            exact.clone_from(&candidates);
+            exact.retain(|it| self.trial(Mode::Mend, *it, &mut value.clone()));
         } else if !exclusive {
             exact.truncate(1);
         }
         match exact[..] {
             [] => self.mismatch(id, value, path),
-            [only] => self.mode == Mode::Verify || self.check(only, value, path),
+            [_] if self.mode != Mode::Mend => true,
+            [only] => {
+                // serde takes the first variant of an untagged enum that can be read at all.
+                let mut earlier = candidates.iter().take_while(|it| **it != only);
+                self.check(only, value, path)
+                    && (!earlier.any(|it| self.trial(Mode::AsSerde, *it, value))
+                        || self.fail(path, || {
+                            "ambiguous: an earlier form fits too, and would drop members".into()
+                        }))
+            }
             _ => self.fail(path, || "ambiguous: it fits more than one of the allowed forms".into()),
         }
     }
@@ -310,6 +327,9 @@ fn unknown(node: &Node, name: &str) -> String {
     let known: Vec<&str> = node.properties.iter().map(|it| it.0.as_str()).collect();
     match did_you_mean(name, known.iter().copied()) {
         hint if !hint.is_empty() => format!("unknown{hint}"),
+        _ if let Some((pattern, _)) = node.patterned.first() => {
+            format!("expected a name matching {pattern}")
+        }
         _ if known.is_empty() => "unknown (none is expected)".into(),
         _ => format!("unknown (expected {})", known.join(", ")),
     }
@@ -346,8 +366,14 @@ fn described(value: &Value) -> String {
         Value::String(text) => format!("{:?}", excerpt(text)),
         Value::Array(_) => "a list".into(),
         Value::Object(members) => {
-            let names: Vec<&str> = members.keys().take(8).map(String::as_str).collect();
-            format!("{{{}}}", excerpt(&names.join(", ")))
+            let member = |(name, value): (&String, &Value)| match value {
+                Value::Object(_) => format!("{}: an object", excerpt(name)),
+                _ => format!("{}: {}", excerpt(name), described(value)),
+            };
+            format!(
+                "{{{}}}",
+                excerpt(&members.iter().take(8).map(member).collect::<Vec<_>>().join(", "))
+            )
         }
         _ => value.to_string(),
     }

@@ -27,7 +27,8 @@ const LOWER_BOUNDS: [&str; 5] =
 const UPPER_BOUNDS: [&str; 5] =
     ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 /// These cannot be ordered, so any change to one counts.
-const OPAQUE: [&str; 11] = [
+const OPAQUE: [&str; 12] = [
+    "x-mcp-header",
     "pattern",
     "format",
     "multipleOf",
@@ -108,10 +109,16 @@ impl<'a> Comparison<'a> {
 
     /// Reports against the option that comes nearest, unless one admits all of `form`.
     fn compare_with_any(&mut self, form: &'a Value, options: &'a [Value], path: &str) {
+        let tagged: Vec<&Value> =
+            options.iter().filter(|it| tag(it).is_none() || tag(it) == tag(form)).collect();
+        if let (Some(tag), []) = (tag(form), &tagged[..]) {
+            return self.note(path, "variant", tag, &Value::Null);
+        }
+        let options = if tagged.is_empty() { options.iter().collect() } else { tagged };
         let before = std::mem::take(&mut self.found);
         let mut nearest: Option<Vec<Exclusion>> = None;
         // The option that has not changed is the likeliest, and ends the search.
-        for option in options.iter().filter(|it| *it == form).chain(options) {
+        for option in options.iter().filter(|it| **it == form).chain(&options) {
             self.compare(form, option, path);
             let found = std::mem::take(&mut self.found);
             nearest = nearest.filter(|it| it.len() <= found.len()).or(Some(found));
@@ -189,6 +196,11 @@ impl<'a> Comparison<'a> {
             self.compare(&first["additionalProperties"], others, &within("*"));
         }
     }
+}
+
+/// The constant member that tells a variant of a tagged enum from the others.
+fn tag(variant: &Value) -> Option<&Value> {
+    variant["properties"].as_object()?.values().find_map(|member| member.get("const"))
 }
 
 fn alternatives(schema: &Value) -> &[Value] {

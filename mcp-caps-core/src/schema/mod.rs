@@ -1,6 +1,7 @@
 //! JSON Schemas: publishing them in a form that every host accepts, and holding values to them.
 
 mod check;
+mod format;
 mod inclusion;
 mod problem;
 mod publish;

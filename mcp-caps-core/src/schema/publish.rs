@@ -64,17 +64,18 @@ fn simplify(schema: &mut Schema) {
 /// Strict validators refuse `uint32` and its kin. The range that they imply is stated instead.
 fn replace_numeric_format(schema: &mut Object) {
     let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
-    let range: Option<(i64, i64)> = match format {
-        "int32" => Some((i32::MIN.into(), i32::MAX.into())),
-        "uint32" => Some((0, u32::MAX.into())),
-        "int" | "int8" | "int16" | "int64" | "int128" | "float" | "double" => None,
-        "uint" | "uint8" | "uint16" | "uint64" | "uint128" => None,
+    let range = match format {
+        "int32" => json!({ "minimum": i32::MIN, "maximum": i32::MAX }),
+        "uint32" => json!({ "minimum": 0, "maximum": u32::MAX }),
+        // Past this, an `f32` would arrive as infinity.
+        "float" => json!({ "minimum": -3.4028235e38, "maximum": 3.4028235e38 }),
+        "int" | "int8" | "int16" | "int64" | "int128" | "double" => Value::Null,
+        "uint" | "uint8" | "uint16" | "uint64" | "uint128" => Value::Null,
         _ => return,
     };
     schema.shift_remove("format");
-    if let Some((minimum, maximum)) = range {
-        schema.entry("minimum").or_insert(minimum.into());
-        schema.entry("maximum").or_insert(maximum.into());
+    for (keyword, bound) in range.as_object().into_iter().flatten() {
+        schema.entry(keyword).or_insert(bound.clone());
     }
 }
 
@@ -136,7 +137,10 @@ fn close_beside(schema: &mut Schema, siblings: &[String]) {
         for name in siblings.iter().chain(&in_branches) {
             properties.entry(name).or_insert(json!({}));
         }
-        schema.ensure_object().entry("additionalProperties").or_insert(false.into());
+        if schema.get("additionalProperties").is_none() {
+            schema.insert("additionalProperties".into(), false.into());
+            schema.insert(IGNORES_OTHERS.into(), true.into());
+        }
     }
     let taken: Vec<_> =
         BRANCHES.iter().filter_map(|key| Some((*key, schema.remove(*key)?))).collect();
@@ -152,6 +156,9 @@ fn close_beside(schema: &mut Schema, siblings: &[String]) {
         schema.insert(key.into(), branches);
     }
 }
+
+/// Marks, until it is published, a struct that serde itself would let unknown members into.
+pub(super) const IGNORES_OTHERS: &str = "x-ignores-others";
 
 const BRANCHES: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 
@@ -170,6 +177,7 @@ fn branch_properties(schema: &Value) -> Vec<String> {
 /// An optional member is published as its own type alone. `null` is accepted all the same.
 pub(crate) fn hide_optional_nulls(schema: Object) -> Object {
     fn hide(schema: &mut Schema) {
+        schema.as_object_mut().map(|it| it.shift_remove(IGNORES_OTHERS));
         let required = schema.get("required").cloned().unwrap_or_default();
         let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
         for (name, property) in properties {

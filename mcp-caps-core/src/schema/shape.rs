@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use regex_lite::Regex;
 use serde_json::{Number, Value};
 
-use super::{Object, members};
+use super::{Object, format::Format, members, publish::IGNORES_OTHERS};
 
 /// The index of a [`Node`] in its [`Shape`].
 pub(super) type NodeId = usize;
@@ -36,6 +36,7 @@ pub(super) struct Node {
     pub(super) multiple_of: Option<f64>,
     pub(super) characters: Count,
     pub(super) pattern: Option<Regex>,
+    pub(super) format: Option<Format>,
     pub(super) item_count: Count,
     pub(super) unique: bool,
     pub(super) leading_items: Vec<NodeId>,
@@ -46,6 +47,7 @@ pub(super) struct Node {
     pub(super) patterned: Vec<(Regex, NodeId)>,
     pub(super) names: Option<NodeId>,
     pub(super) others: Option<NodeId>,
+    pub(super) ignores_others: bool,
     /// `allOf` and `$ref`.
     pub(super) all: Vec<NodeId>,
     pub(super) any: Vec<NodeId>,
@@ -163,6 +165,7 @@ impl<'a> Compiler<'a> {
             multiple_of: schema["multipleOf"].as_f64(),
             characters: count("minLength", "maxLength"),
             pattern: schema["pattern"].as_str().map(regex).transpose()?,
+            format: schema["format"].as_str().and_then(Format::named),
             item_count: count("minItems", "maxItems"),
             unique: schema["uniqueItems"] == true,
             leading_items: self.each(&schema["prefixItems"])?,
@@ -175,6 +178,7 @@ impl<'a> Compiler<'a> {
                 .collect::<Result<_, String>>()?,
             names: self.optional(schema, "propertyNames")?,
             others: self.optional(schema, "additionalProperties")?,
+            ignores_others: schema[IGNORES_OTHERS] == true,
             all,
             any: self.each(&schema["anyOf"])?,
             one: self.each(&schema["oneOf"])?,

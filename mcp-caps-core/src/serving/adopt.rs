@@ -16,9 +16,7 @@ use rmcp::{
     service::RequestContext,
 };
 
-use super::{
-    Server, catalog::Entry, connection::exchange, engine::Engine, identify, placement::Placement,
-};
+use super::{Server, connection::exchange, engine::Engine, identify, placement::Placement};
 use crate::{
     asking::Exchange,
     manifest::{Kind, SetupError},
@@ -32,14 +30,14 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If the router already has a tool of the same name, or a tool takes `Tasks`, `Log` or a
-    /// change handle, which only a whole mcp-caps server can serve. The router is then unchanged.
+    /// If the router already has a tool of the same name, or a tool needs what only a whole mcp-caps
+    /// server has: `Tasks`, `Log`, a change handle, `app` or `disabled`. The router is then unchanged.
     pub fn add_tools_to<S: Send + Sync + 'static>(
         &self,
         router: &mut ToolRouter<S>,
     ) -> Result<(), SetupError> {
         let engine = self.for_adoption(Kind::Tool, |name| router.map.contains_key(name))?;
-        for entry in adoptable(&engine, Kind::Tool) {
+        for entry in engine.catalog.of_kind(Kind::Tool) {
             let engine = engine.clone();
             router.add_route(ToolRoute::new_dyn(
                 entry.tool(Revision::V2026_07_28),
@@ -69,7 +67,7 @@ impl Server {
         router: &mut PromptRouter<S>,
     ) -> Result<(), SetupError> {
         let engine = self.for_adoption(Kind::Prompt, |name| router.map.contains_key(name))?;
-        for entry in adoptable(&engine, Kind::Prompt) {
+        for entry in engine.catalog.of_kind(Kind::Prompt) {
             let engine = engine.clone();
             router.add_route(PromptRoute::new_dyn(
                 entry.prompt(Revision::V2026_07_28),
@@ -95,12 +93,18 @@ impl Server {
         is_taken: impl Fn(&str) -> bool,
     ) -> Result<Arc<Engine>, SetupError> {
         let engine = Engine::new(self.clone(), Placement::Hosted)?;
-        for entry in adoptable(&engine, kind) {
-            let tasks = entry.handler.uses(Capability::Tasks).then_some("tasks");
-            let problem = match entry.handler.features().map(|it| it.name()).chain(tasks).next() {
+        for entry in engine.catalog.of_kind(kind) {
+            let handler = entry.handler;
+            let whole_server = [
+                ("tasks", handler.uses(Capability::Tasks)),
+                ("its app", handler.tool.app.is_some()),
+                ("`disabled`", handler.disabled),
+            ];
+            let whole_server = whole_server.into_iter().filter(|it| it.1).map(|it| it.0);
+            let problem = match handler.features().map(|it| it.name()).chain(whole_server).next() {
                 _ if is_taken(&entry.name) => "the router already has one of that name".into(),
                 Some(feature) => format!(
-                    "an rmcp router cannot serve {feature} for it: mount the router with `rmcp_tools` instead"
+                    "an rmcp router cannot serve {feature}: mount the router with `rmcp_tools` instead"
                 ),
                 None => continue,
             };
@@ -108,10 +112,6 @@ impl Server {
         }
         Ok(engine)
     }
-}
-
-fn adoptable(engine: &Engine, kind: Kind) -> impl Iterator<Item = &Arc<Entry>> {
-    engine.catalog.of_kind(kind).filter(|entry| !entry.handler.disabled)
 }
 
 /// rmcp's `client_capabilities()` lets `_meta` override a handshake, so the peer is read instead.

@@ -5,7 +5,7 @@ use std::{any::Any, cmp::Reverse, collections::HashMap, sync::Arc};
 use crate::{
     handler::Shim,
     manifest::{Handler, Inputs, Kind, Manifest, Matcher, Outputs, Role, Scope, SetupError},
-    schema::Object,
+    schema::{Object, types_of},
     vocabulary::Capability,
 };
 
@@ -49,6 +49,16 @@ impl Entry {
         if handler.kind == Kind::Tool && name.len() > 128 {
             return Err("with its prefix the name is longer than 128 characters".into());
         }
+        let inputs = Inputs::of(handler)?;
+        let is_compound =
+            |schema| types_of(schema).iter().any(|it| matches!(*it, "array" | "object"));
+        if let Some((name, ..)) =
+            inputs.arguments().find(|it| handler.kind == Kind::Resource && is_compound(it.1))
+        {
+            return Err(format!(
+                "a URI cannot hold the list or struct `{name}`: take a `String` and split it"
+            ));
+        }
         let mut meta = handler.meta.map_or(serde_json::json!({}), |meta| meta());
         if !meta.is_object() || !(meta["ui"].is_object() || meta["ui"].is_null()) {
             return Err("its `meta`, and any `ui` within it, must be a JSON object".into());
@@ -64,7 +74,7 @@ impl Entry {
                 .downcast_ref()
                 .ok_or("it was not made by the macros")?,
             scope: scope.clone(),
-            inputs: Inputs::of(handler)?,
+            inputs,
             outputs: if handler.kind == Kind::Tool { Outputs::of(handler)? } else { None },
             meta: rmcp::model::object(meta),
             takes_only_arguments: handler

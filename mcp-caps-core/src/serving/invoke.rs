@@ -110,6 +110,12 @@ impl Engine {
         })
     }
 
+    pub(super) fn is_readable(&self, uri: &str) -> bool {
+        self.catalog
+            .serving(uri)
+            .is_some_and(|(entry, variables)| variables.and_then(|it| confined(entry, it)).is_ok())
+    }
+
     pub(super) fn find(&self, kind: Kind, name: &str) -> Result<&Arc<Entry>, ErrorData> {
         let is_enabled = |entry: &&Arc<Entry>| self.hub.is_enabled(entry.index);
         if let Some(entry) = self.catalog.named(kind, name).filter(is_enabled) {

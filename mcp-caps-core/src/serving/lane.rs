@@ -32,7 +32,7 @@ const STACK_BYTES: usize = 8 << 20;
 
 pub(super) struct Lane {
     /// The runtime that handlers see, for their timers, sockets and spawned tasks.
-    pub(super) workers: Handle,
+    workers: Handle,
     queue: Mutex<Queue>,
     /// Counts the starts and the ends of jobs, so it is odd during one.
     beat: AtomicU64,
@@ -45,6 +45,10 @@ struct Queue {
     jobs: VecDeque<Job>,
     leader: Option<Waker>,
     wary_until: Option<Instant>,
+    /// Jobs for the blocking pool.
+    overflow: VecDeque<Job>,
+    /// Whether a thread of the pool is on its way to the overflow.
+    is_help_coming: bool,
 }
 
 impl Lane {
@@ -77,11 +81,12 @@ impl Lane {
         output?.map_err(io::Error::other)
     }
 
-    pub(super) fn submit(&self, job: Job) {
+    pub(super) fn submit(self: &Arc<Self>, job: Job) {
         let mut queue = self.queue.locked();
         queue.wary_until.take_if(|until| *until <= Instant::now());
         if queue.wary_until.is_some() {
-            return drop(self.workers.spawn_blocking(job));
+            queue.overflow.push_back(job);
+            return self.call_for_help(&mut queue);
         }
         queue.jobs.push_back(job);
         if let Some(leader) = queue.leader.take() {
@@ -123,7 +128,7 @@ impl Lane {
     }
 
     /// Runs the protocol until there are jobs, and then those. False if this thread was replaced.
-    fn take_turn(&self, protocol: &Runtime) -> bool {
+    fn take_turn(self: &Arc<Self>, protocol: &Runtime) -> bool {
         protocol.block_on(poll_fn(|cx| {
             let mut queue = self.queue.locked();
             if queue.jobs.is_empty() {
@@ -149,9 +154,30 @@ impl Lane {
         }
     }
 
-    fn grow_wary(&self) {
+    fn grow_wary(self: &Arc<Self>) {
         let mut queue = self.queue.locked();
         queue.wary_until = Some(Instant::now() + WARINESS);
-        queue.jobs.drain(..).for_each(|job| drop(self.workers.spawn_blocking(job)));
+        let mut jobs = std::mem::take(&mut queue.jobs);
+        queue.overflow.append(&mut jobs);
+        self.call_for_help(&mut queue);
+    }
+
+    /// One thread at a time is called, and calls the next before it starts a job. So threads
+    /// multiply with the jobs that block, and not with a burst of quick ones.
+    fn call_for_help(self: &Arc<Self>, queue: &mut Queue) {
+        if queue.overflow.is_empty() || std::mem::replace(&mut queue.is_help_coming, true) {
+            return;
+        }
+        let lane = self.clone();
+        self.workers.spawn_blocking(move || {
+            let mut queue = lane.queue.locked();
+            queue.is_help_coming = false;
+            while let Some(job) = queue.overflow.pop_front() {
+                lane.call_for_help(&mut queue);
+                drop(queue);
+                job();
+                queue = lane.queue.locked();
+            }
+        });
     }
 }

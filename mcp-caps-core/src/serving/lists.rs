@@ -90,7 +90,15 @@ impl Engine {
                 resources.push(entry.resource(revision));
             } else if let Some(list) = entry.shim.instances {
                 for instance in self.run_hook(entry, list, Typed::default(), revision).await? {
-                    resources.push(entry.instance(instance, revision)?);
+                    let resource = entry.instance(instance, revision)?;
+                    if self.is_readable(&resource.uri) {
+                        resources.push(resource);
+                    } else {
+                        tracing::warn!(
+                            uri = resource.uri,
+                            "left out an instance that could not be read"
+                        );
+                    }
                 }
             }
         }

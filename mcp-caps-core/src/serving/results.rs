@@ -10,7 +10,7 @@ use rmcp::{
         PromptMessage, ReadResourceResult, ResourceContents, ResultType,
     },
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     catalog::Entry,
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     asking::Outcome,
-    handler::{Data, Error, ErrorKind, Produced, json_text},
+    handler::{Data, Error, ErrorKind, Produced},
     manifest::{Handler, Outputs},
     schema::{Object, excerpt},
     vocabulary::{APP_MIME, Refusal, Revision},
@@ -163,14 +163,13 @@ fn tool_success(
     if let Some(outputs) = entry.outputs_on(revision)
         && let Some(data) = produced.data.take()
     {
-        let mut json = data.into_json();
+        let text = data.into_json();
+        let mut json: Value = serde_json::from_str(&text)?;
         outputs.shape.verify(&mut json).map_err(|problems| {
             tracing::error!(handler = entry.name, %problems, "a tool's output does not fit its schema");
             Error::msg(format!("`{}` ran, but its output does not fit its own schema", entry.name))
         })?;
-        result
-            .content
-            .push(ContentBlock::text(json.as_str().map_or_else(|| json_text(&json), Into::into)));
+        result.content.push(ContentBlock::text(json.as_str().map_or(text, Into::into)));
         result.structured_content = Some(json);
     }
     result.content.extend(produced.into_messages().map(|it| it.content.on(revision)));
@@ -186,8 +185,8 @@ fn data_as_contents(data: Data, uri: &str, entry: &Entry) -> Option<ResourceCont
         Data::Bytes(bytes) => {
             (ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri), "application/octet-stream")
         }
-        Data::Json(json) if json.is_object() || json.is_array() => {
-            (ResourceContents::text(json_text(&json), uri), "application/json")
+        Data::Json(json) if json.starts_with(['{', '[']) => {
+            (ResourceContents::text(json, uri), "application/json")
         }
         text => (ResourceContents::text(text.into_text()?, uri), "text/plain"),
     };

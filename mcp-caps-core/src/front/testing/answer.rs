@@ -1,12 +1,21 @@
+use std::{fmt, sync::Arc};
+
 use serde_json::{Value, json};
 
 /// A scripted answer. It waits for the next question of its kind, so one script serves clients that
 /// are asked different things.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Answer {
     /// The method that it answers, or `None` for any.
     pub(super) method: Option<&'static str>,
     pub(super) reply: Scripted,
+    pub(super) meanwhile: Option<Arc<dyn Fn() + Send + Sync>>,
+}
+
+impl fmt::Debug for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.reply.fmt(f)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -18,7 +27,7 @@ pub(super) enum Scripted {
 
 impl Answer {
     fn to(method: &'static str, result: Value) -> Self {
-        Self { method: Some(method), reply: Scripted::Result(result) }
+        Self { method: Some(method), reply: Scripted::Result(result), meanwhile: None }
     }
 
     /// Yes to `confirm`, or consent to `open`.
@@ -70,17 +79,23 @@ impl Answer {
 
     /// This exact result, for a question of any kind.
     pub fn raw(result: Value) -> Self {
-        Self { method: None, reply: Scripted::Result(result) }
+        Self { method: None, reply: Scripted::Result(result), meanwhile: None }
     }
 
     /// A JSON-RPC error, for a question of any kind. Only handshake revisions can carry one.
     pub fn error(message: impl Into<String>) -> Self {
-        Self { method: None, reply: Scripted::Error(message.into()) }
+        Self { method: None, reply: Scripted::Error(message.into()), meanwhile: None }
     }
 
     /// No answer. On 2026-07-28 the call then gives the `input_required` result itself.
     pub fn silence() -> Self {
-        Self { method: None, reply: Scripted::Silence }
+        Self { method: None, reply: Scripted::Silence, meanwhile: None }
+    }
+
+    /// Runs `action` while the question is open, and then answers.
+    #[must_use]
+    pub fn after(self, action: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { meanwhile: Some(Arc::new(action)), ..self }
     }
 
     fn sampled(content: &Value, stop_reason: &str) -> Self {

@@ -266,6 +266,7 @@ impl TestClient {
             panic!("the script has no answer to this question: {question}");
         };
         self.questions.push(question);
+        answer.meanwhile.inspect(|action| action());
         answer.reply
     }
 

@@ -9,7 +9,7 @@ use super::Output;
 use crate::Lock;
 
 /// With this much unread by the client, the server stops reading and handlers' notices wait.
-const BACKLOG_BYTES: usize = 64 << 20;
+const BACKLOG_BYTES: usize = 32 << 20;
 const KEPT_CAPACITY: usize = 1 << 20;
 
 #[derive(Default)]

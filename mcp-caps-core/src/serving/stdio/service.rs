@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rmcp::{
     ErrorData, RoleServer, Service,
-    model::{ClientNotification, ClientRequest, CustomResult, ServerConfig, ServerResult},
+    model::{
+        ClientNotification, ClientRequest, CustomResult, ElicitRequestParams, InputRequest,
+        ServerConfig, ServerResult, TaskPayload,
+    },
     service::{NotificationContext, RequestContext},
 };
 use serde_json::Value;
@@ -108,7 +111,16 @@ impl Service<RoleServer> for LineService {
 
 /// rmcp's type for a URL question always has an `elicitationId`, which 2026-07-28 has dropped.
 fn without_elicitation_ids(result: ServerResult) -> ServerResult {
-    if !matches!(result, ServerResult::InputRequiredResult(_) | ServerResult::GetTaskResult(_)) {
+    let requests = match &result {
+        ServerResult::InputRequiredResult(asks) => asks.input_requests.as_ref(),
+        ServerResult::GetTaskResult(got) => match &got.task.payload {
+            TaskPayload::InputRequired { input_requests } => Some(input_requests),
+            _ => None,
+        },
+        _ => None,
+    };
+    let is_url = |request: &InputRequest| matches!(request, InputRequest::Elicitation(it) if matches!(it.params, ElicitRequestParams::UrlElicitationParams { .. }));
+    if !requests.is_some_and(|it| it.values().any(is_url)) {
         return result;
     }
     let mut json = serde_json::to_value(result).expect("every key is a string");

@@ -1,0 +1,154 @@
+//! A server that uses every macro, under the strictest lints.
+
+#![forbid(unsafe_code)]
+#![deny(missing_docs, warnings)]
+
+use std::{
+    sync::{Condvar, Mutex},
+    time::Duration,
+};
+
+use caps::{Form, background, prelude::*, prompt, resource, server, tokio, tool};
+
+/// Handlers that print, block, fail and ask.
+#[derive(Default)]
+pub struct Fixture {
+    arrivals: Mutex<usize>,
+    arrival: Condvar,
+    pages: Pages,
+}
+
+/// A choice.
+#[derive(Debug, Choice)]
+pub enum Colour {
+    /// Red
+    Red,
+}
+
+/// A form.
+#[derive(Form)]
+pub struct Paint {
+    #[form(default = Colour::Red)]
+    colour: Colour,
+    #[form(min = 1)]
+    coats: Option<u8>,
+}
+
+/// Repeats its text.
+#[tool]
+#[must_use]
+pub fn echo(#[arg(default = "")] text: String) -> String {
+    text
+}
+
+#[derive(Default)]
+struct Pages;
+
+#[server]
+impl Pages {
+    #[resource("page://{name}", list = names)]
+    fn page(#[arg(complete = starting)] name: String) -> String {
+        name
+    }
+
+    #[prompt]
+    fn greet(name: &str) -> String {
+        format!("Greet {name}")
+    }
+
+    #[background]
+    async fn announce(changed: &ResourcesChanged) {
+        std::future::pending::<()>().await;
+        changed.notify();
+    }
+}
+
+fn names() -> Vec<&'static str> {
+    vec!["home"]
+}
+
+fn starting(typed: &str) -> Vec<String> {
+    vec![typed.into()]
+}
+
+#[server(part = Questions)]
+impl Fixture {
+    #[tool]
+    async fn confirm(text: Option<String>, user: &Elicitation) -> Result<usize> {
+        user.confirm("Sure?").await?;
+        Ok(text.unwrap_or_default().len())
+    }
+
+    /// Gives the process of each of its three rounds.
+    #[tool(read_only, replay)]
+    async fn rounds(user: &Elicitation) -> Result<Vec<u32>> {
+        let mut processes = Vec::new();
+        for _ in 0..2 {
+            processes.push(once("process", async { Ok(std::process::id()) }).await?);
+            user.confirm("Go on?").await?;
+        }
+        processes.push(std::process::id());
+        Ok(processes)
+    }
+
+    #[tool]
+    async fn paint(user: &Elicitation) -> Result<String> {
+        let Paint { colour, coats } = user.form("Paint").await?;
+        Ok(format!("{colour:?} {coats:?}"))
+    }
+
+    #[tool]
+    async fn roots(roots: &Roots) -> Result<String> {
+        Ok(roots.list().await?.remove(0).uri)
+    }
+
+    #[tool]
+    fn task(_: &Tasks) {}
+}
+
+/// Misbehaves on request.
+#[server(include(echo, Questions), mount(pages: Pages))]
+impl Fixture {
+    #[tool]
+    fn print() -> Result<()> {
+        println!("printed by the handler");
+        std::process::Command::new(std::env::current_exe()?).arg("--version").status()?;
+        Ok(std::io::stdin().read_line(&mut String::new()).map(drop)?)
+    }
+
+    #[tool]
+    fn fail(panics: bool) -> Result<()> {
+        assert!(!panics, "a private panic");
+        Err(std::io::Error::other("a private error"))?
+    }
+
+    /// Blocks until `count` calls have come.
+    #[tool]
+    fn meet(&self, count: usize) {
+        let mut arrivals = self.arrivals.lock().unwrap();
+        *arrivals += 1;
+        self.arrival.notify_all();
+        drop(self.arrival.wait_while(arrivals, |arrivals| *arrivals < count));
+    }
+
+    /// Blocks where it should not: in an async function.
+    #[tool]
+    async fn meet_async(&self, count: usize, after_await: bool) {
+        if after_await {
+            tokio::task::yield_now().await;
+        }
+        self.meet(count);
+    }
+
+    #[tool]
+    async fn slow(progress: &Progress) -> &'static str {
+        progress.report(0, 1);
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        "done"
+    }
+
+    #[tool]
+    fn whoami(session: &Session) -> String {
+        format!("{:?} {:?}", session.caller().map(caps::Caller::id), session.capabilities())
+    }
+}

@@ -1,0 +1,264 @@
+use std::{
+    fmt::Write as _,
+    io::{BufRead, BufReader, Write},
+    net::{SocketAddr, TcpStream},
+    process::Stdio,
+    time::Duration,
+};
+
+use axum::{extract::Request, middleware::map_request};
+use caps::{Caller, HttpOptions, Limits, Server, tokio};
+use serde_json::{Value, json};
+
+use crate::{call, initialize, retry, server, stateless, text, yes};
+
+struct Response {
+    status: u16,
+    session: Option<String>,
+    body: BufReader<TcpStream>,
+}
+
+impl Response {
+    /// The next message, of a JSON body or of a stream.
+    fn next(&mut self) -> Value {
+        let mut lines = (&mut self.body).lines().map(Result::unwrap);
+        lines.find_map(|line| serde_json::from_str(line.trim_start_matches("data: ")).ok()).unwrap()
+    }
+}
+
+fn post(address: SocketAddr, headers: &[(&str, &str)], message: &Value) -> Response {
+    let mut all = vec![
+        ("content-type", "application/json"),
+        ("accept", "application/json, text/event-stream"),
+    ];
+    if let Some(version) =
+        message["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str()
+    {
+        let name =
+            message["params"]["name"].as_str().or(message["params"]["taskId"].as_str()).unwrap();
+        all.extend([
+            ("mcp-protocol-version", version),
+            ("mcp-method", message["method"].as_str().unwrap()),
+            ("mcp-name", name),
+        ]);
+    }
+    all.extend(headers.iter().all(|it| it.0 != "host").then_some(("host", "localhost")));
+    // HTTP/1.0 has no chunks to decode.
+    let (mut request, body) = ("POST /mcp HTTP/1.0\r\n".to_owned(), message.to_string());
+    for (name, value) in all.iter().chain(headers) {
+        write!(request, "{name}: {value}\r\n").unwrap();
+    }
+    let mut stream = TcpStream::connect(address).unwrap();
+    stream
+        .write_all(format!("{request}content-length: {}\r\n\r\n{body}", body.len()).as_bytes())
+        .unwrap();
+    let mut body = BufReader::new(stream);
+    let head: Vec<String> =
+        (&mut body).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let session =
+        head.iter().find_map(|line| line.strip_prefix("mcp-session-id: ")).map(Into::into);
+    Response { status: head[0].split(' ').nth(1).unwrap().parse().unwrap(), session, body }
+}
+
+/// Nests the fixture in an axum app whose middleware takes the caller from the header `user`.
+fn nested(limits: Limits, options: HttpOptions) -> SocketAddr {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let identify = async |mut request: Request| {
+        let caller = request.headers().get("user").map(|it| Caller::new(it.to_str().unwrap()));
+        caller.map(|caller| request.extensions_mut().insert(caller));
+        request
+    };
+    std::thread::spawn(move || {
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let service = Server::new(outside::Fixture::default())
+                .limits(limits)
+                .http_service(&options)
+                .unwrap();
+            let app =
+                axum::Router::new().nest_service("/mcp", service).layer(map_request(identify));
+            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), app).await
+        })
+    });
+    address
+}
+
+fn open_session(address: SocketAddr, headers: &[(&str, &str)], capabilities: &Value) -> String {
+    let session = post(address, headers, &initialize(capabilities)).session.unwrap();
+    let initialized = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+    assert_eq!(
+        post(address, &[headers, &[("mcp-session-id", &session)]].concat(), &initialized).status,
+        202
+    );
+    session
+}
+
+fn echo() -> Value {
+    stateless(call(1, "echo", &json!({})))
+}
+
+#[test]
+fn host_origin_and_token_are_checked() {
+    let options = HttpOptions::default()
+        .bearer_token("open sesame")
+        .allow_host("mcp.example")
+        .allow_origin("https://app.example");
+    let address = nested(Limits::default(), options);
+    let token = ("authorization", "Bearer open sesame");
+    for (headers, status) in [
+        (&[token][..], 200),
+        (&[], 401),
+        (&[("authorization", "Bearer open")], 401),
+        (&[token, ("host", "other.example")], 403),
+        (&[token, ("host", "mcp.example"), ("origin", "https://app.example")], 200),
+        (&[token, ("origin", "https://app.example:8443")], 403),
+        (&[token, ("origin", "http://localhost:5173")], 200),
+    ] {
+        assert_eq!(post(address, headers, &echo()).status, status, "{headers:?}");
+    }
+}
+
+#[test]
+fn a_handshake_is_read_as_on_stdio_and_is_final() {
+    let address = nested(Limits::default(), HttpOptions::default());
+    let session = open_session(
+        address,
+        &[],
+        &json!({ "tools": true, "roots": true, "sampling": false, "elicitation": { "voice": {} } }),
+    );
+    let mut request = call(1, "whoami", &Value::Null);
+    request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] =
+        json!({ "sampling": {} });
+    let headers = [("mcp-session-id", &*session)];
+    post(address, &headers, &initialize(&json!({ "sampling": {} }))).next();
+    assert_eq!(text(&post(address, &headers, &request).next()), r#"None {"roots"}"#);
+}
+
+#[test]
+fn a_live_question_goes_out_on_its_calls_stream_and_roots_are_never_stale() {
+    let address = nested(Limits::default(), HttpOptions::default());
+    let session =
+        open_session(address, &[], &json!({ "roots": { "listChanged": true }, "elicitation": {} }));
+    let headers = [("mcp-session-id", &*session)];
+    let answered = |tool, answer: Value| {
+        let mut stream = post(address, &headers, &call(1, tool, &json!({})));
+        post(
+            address,
+            &headers,
+            &json!({ "jsonrpc": "2.0", "id": stream.next()["id"], "result": answer }),
+        );
+        text(&stream.next()).to_owned()
+    };
+    assert_eq!(answered("confirm", yes()), "0");
+    for uri in ["file:///a", "file:///b"] {
+        assert_eq!(answered("roots", json!({ "roots": [{ "uri": uri }] })), uri);
+        post(
+            address,
+            &headers,
+            &json!({ "jsonrpc": "2.0", "method": "notifications/roots/list_changed" }),
+        );
+    }
+}
+
+#[test]
+fn state_tasks_and_sessions_belong_to_their_caller() {
+    let address = nested(Limits::default(), HttpOptions::default());
+    for header in ["user", "authorization"] {
+        let (ada, bob) = ([(header, "ada")], [(header, "bob")]);
+        for tool in ["confirm", "rounds"] {
+            let first = stateless(call(1, tool, &json!({})));
+            let second = retry(first.clone(), &post(address, &ada, &first).next());
+            assert_eq!(post(address, &bob, &second).next()["error"]["code"], -32602);
+            assert_eq!(post(address, &[], &second).next()["error"]["code"], -32602);
+            assert!(post(address, &ada, &second).next().get("result").is_some());
+        }
+        let task =
+            post(address, &ada, &stateless(call(1, "task", &json!({})))).next()["result"]["taskId"]
+                .take();
+        let get = stateless(
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "tasks/get", "params": { "taskId": task } }),
+        );
+        assert_eq!(
+            [&bob, &ada].map(|it| post(address, it, &get).next().get("result").is_some()),
+            [false, true]
+        );
+    }
+    let session = open_session(address, &[("user", "ada")], &json!({}));
+    let whoami = |user| {
+        post(
+            address,
+            &[("user", user), ("mcp-session-id", &session)],
+            &call(1, "whoami", &json!({})),
+        )
+    };
+    assert_eq!((whoami("bob").status, text(&whoami("ada").next())), (404, r#"Some("ada") {}"#));
+}
+
+#[test]
+fn one_caller_cannot_crowd_out_another() {
+    let address =
+        nested(Limits { waiting_handlers: 3, ..Limits::default() }, HttpOptions::default());
+    let first = stateless(call(1, "confirm", &json!({})));
+    let begin = |user| retry(first.clone(), &post(address, &[("user", user)], &first).next());
+    let ada = begin("ada");
+    let bobs: Vec<Value> = (0..10).map(|_| begin("bob")).collect();
+    assert_eq!(text(&post(address, &[("user", "ada")], &ada).next()), "0");
+    assert_eq!(post(address, &[("user", "bob")], &bobs[0]).next()["error"]["code"], -32602);
+}
+
+#[test]
+fn limits_have_their_statuses_and_idle_sessions_expire() {
+    let limits = Limits {
+        message_bytes: 1000,
+        nesting: 8,
+        sessions: 1,
+        session_idle: Duration::from_millis(500),
+        ..Limits::default()
+    };
+    let address = nested(limits, HttpOptions::default());
+    let status = |message: &Value| post(address, &[], message).status;
+    assert_eq!(status(&stateless(call(1, "echo", &json!({ "text": "x".repeat(1000) })))), 413);
+    assert_eq!(status(&stateless(call(1, "echo", &json!({ "text": [[[[[[]]]]]] })))), 400);
+    assert_eq!(status(&json!([echo()])), 400);
+
+    let session = post(address, &[], &initialize(&json!({}))).session.unwrap();
+    let mut statuses = std::iter::repeat_with(|| status(&initialize(&json!({}))));
+    assert_eq!(statuses.next(), Some(503));
+    assert!(
+        statuses
+            .take(2000)
+            .inspect(|_| std::thread::sleep(Duration::from_millis(10)))
+            .any(|it| it == 200)
+    );
+    assert_eq!(
+        post(address, &[("mcp-session-id", &session)], &call(1, "echo", &json!({}))).status,
+        404
+    );
+}
+
+#[test]
+fn an_address_beyond_loopback_is_refused_without_a_token() {
+    let output =
+        server().args(["--http", "0.0.0.0:0"]).env_remove("MCP_CAPS_TOKEN").output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("not a loopback address"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_waits_for_the_calls_in_flight() {
+    let mut child =
+        server().args(["--http", "127.0.0.1:0"]).stderr(Stdio::piped()).spawn().unwrap();
+    let banner = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let address = banner.split('/').nth(2).unwrap().parse().unwrap();
+    let session = open_session(address, &[], &json!({}));
+    let mut streams = [
+        post(address, &[], &stateless(call(1, "slow", &json!({})))),
+        post(address, &[("mcp-session-id", &session)], &call(1, "slow", &json!({}))),
+    ];
+    assert!(streams.iter_mut().all(|it| it.next()["method"] == "notifications/progress"));
+    crate::signal("TERM", &child);
+    assert!(streams.iter_mut().all(|it| text(&it.next()) == "done"));
+    assert!(child.wait().unwrap().success());
+}

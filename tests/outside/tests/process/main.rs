@@ -1,0 +1,59 @@
+//! The server as a process, and on a socket.
+
+mod cli;
+mod http;
+mod stdio;
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+fn server() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_outside"))
+}
+
+fn initialize(capabilities: &Value) -> Value {
+    let params = json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": { "name": "test", "version": "0" } });
+    json!({ "jsonrpc": "2.0", "id": "open", "method": "initialize", "params": params })
+}
+
+fn call(id: usize, tool: &str, arguments: &Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": tool, "arguments": arguments, "_meta": { "progressToken": id } } })
+}
+
+fn stateless(mut request: Value) -> Value {
+    let meta = &mut request["params"]["_meta"];
+    meta["io.modelcontextprotocol/protocolVersion"] = "2026-07-28".into();
+    meta["io.modelcontextprotocol/clientCapabilities"] =
+        json!({ "elicitation": {}, "extensions": { "io.modelcontextprotocol/tasks": {} } });
+    request
+}
+
+fn yes() -> Value {
+    json!({ "action": "accept", "content": { "confirm": true } })
+}
+
+/// `request` again, with a yes to each question of `reply`.
+fn retry(mut request: Value, reply: &Value) -> Value {
+    request["params"]["requestState"] = reply["result"]["requestState"].clone();
+    for key in reply["result"]["inputRequests"].as_object().unwrap().keys() {
+        request["params"]["inputResponses"][key] = yes();
+    }
+    request
+}
+
+fn text(reply: &Value) -> &str {
+    reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {reply}"))
+}
+
+#[cfg(unix)]
+fn signal(name: &str, process: &std::process::Child) {
+    assert!(
+        Command::new("sh")
+            .arg("-c")
+            .arg(format!("kill -{name} {}", process.id()))
+            .status()
+            .unwrap()
+            .success()
+    );
+}

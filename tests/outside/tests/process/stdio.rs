@@ -1,0 +1,275 @@
+use std::{
+    io::{BufRead, BufReader, Lines, Read, Write},
+    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
+};
+
+use serde_json::{Value, json};
+
+use crate::{call, initialize, retry, server, stateless, text};
+
+struct Process {
+    child: Child,
+    input: ChildStdin,
+    output: Lines<BufReader<ChildStdout>>,
+}
+
+impl Process {
+    fn start(command: &mut Command) -> Self {
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (input, output) =
+            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+        Self { child, input, output }
+    }
+
+    fn send(&mut self, message: &Value) {
+        self.input.write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    fn next(&mut self) -> Value {
+        serde_json::from_str(&self.output.next().unwrap().unwrap()).unwrap()
+    }
+
+    fn ask(&mut self, message: &Value) -> Value {
+        self.send(message);
+        self.next()
+    }
+
+    /// Ends the input. Gives the remaining messages and the log.
+    fn finish(mut self) -> (Vec<Value>, String) {
+        drop(self.input);
+        let rest = self.output.map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect();
+        let mut log = String::new();
+        self.child.stderr.take().unwrap().read_to_string(&mut log).unwrap();
+        assert!(self.child.wait().unwrap().success(), "{log}");
+        (rest, log)
+    }
+}
+
+#[test]
+fn printing_and_child_processes_cannot_touch_the_protocol() {
+    let mut process = Process::start(&mut server());
+    assert_eq!(process.ask(&stateless(call(1, "print", &json!({}))))["result"]["isError"], false);
+    let (rest, log) = process.finish();
+    assert!(rest.is_empty() && log.contains("printed by the handler\noutside 1.2.3"), "{log}");
+}
+
+#[test]
+fn private_text_and_skipped_lines_go_to_the_log_alone() {
+    let mut process = Process::start(&mut server());
+    process.input.write_all(b"not JSON\n").unwrap();
+    for (id, panics) in [(1, true), (2, false)] {
+        process.send(&stateless(call(id, "fail", &json!({ "panics": panics }))));
+    }
+    let (replies, log) = process.finish();
+    assert!(replies.len() == 2 && !json!(replies).to_string().contains("private"));
+    assert!(
+        ["a private panic", "a private error", "WARN", "not JSON-RPC"]
+            .iter()
+            .all(|it| log.contains(it)),
+        "{log}"
+    );
+}
+
+#[test]
+fn handlers_that_block_stall_no_other_call() {
+    let mut process = Process::start(&mut server());
+    process.send(&stateless(call(0, "meet_async", &json!({ "count": 41, "after_await": true }))));
+    for id in 1..40 {
+        let blocker = match id % 2 {
+            0 => call(id, "meet", &json!({ "count": 41 })),
+            _ => call(id, "meet_async", &json!({ "count": 41, "after_await": false })),
+        };
+        process.send(&stateless(blocker));
+        assert_eq!(
+            text(&process.ask(&stateless(call(100, "echo", &json!({ "text": "free" }))))),
+            "free"
+        );
+    }
+    process.send(&stateless(call(40, "meet", &json!({ "count": 41 }))));
+    assert_eq!(process.finish().0.len(), 41);
+}
+
+#[test]
+fn the_end_of_the_input_waits_for_the_calls_in_flight() {
+    let mut process = Process::start(&mut server());
+    process.send(&stateless(call(1, "slow", &json!({}))));
+    assert_eq!(text(&process.finish().0[1]), "done");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_waits_for_the_calls_in_flight() {
+    for name in ["INT", "TERM"] {
+        let mut process = Process::start(&mut server());
+        assert_eq!(
+            process.ask(&stateless(call(1, "slow", &json!({}))))["method"],
+            "notifications/progress"
+        );
+        crate::signal(name, &process.child);
+        assert_eq!(text(&process.next()), "done");
+        assert!(process.child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn files_work_as_input_and_output() {
+    let (mut input, output) =
+        (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    writeln!(input, "{}\n{}", initialize(&json!({})), call(1, "echo", &json!({ "text": "filed" })))
+        .unwrap();
+    assert!(
+        server()
+            .stdin(input.reopen().unwrap())
+            .stdout(output.reopen().unwrap())
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert!(std::fs::read_to_string(output).unwrap().contains(r#""text":"filed""#));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_socket_works_as_input_and_output() {
+    use std::os::{fd::OwnedFd, unix::net::UnixStream};
+
+    let (mut ours, theirs) = UnixStream::pair().unwrap();
+    let mut child = server()
+        .stdin(OwnedFd::from(theirs.try_clone().unwrap()))
+        .stdout(OwnedFd::from(theirs))
+        .spawn()
+        .unwrap();
+    writeln!(ours, "{}", stateless(call(1, "echo", &json!({ "text": "socket" })))).unwrap();
+    ours.shutdown(std::net::Shutdown::Write).unwrap();
+    assert_eq!(text(&serde_json::from_reader(ours).unwrap()), "socket");
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_server_whose_reader_has_gone_stops() {
+    let Process { mut child, mut input, output } = Process::start(&mut server());
+    drop(output);
+    writeln!(input, "{}", stateless(call(1, "echo", &json!({})))).unwrap();
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn each_round_of_a_replay_can_be_served_by_another_process() {
+    let first = stateless(call(1, "rounds", &json!({})));
+    let (mut request, mut processes) = (first.clone(), Vec::new());
+    let reply = loop {
+        let mut process =
+            Process::start(server().env("MCP_CAPS_STATE_KEY", "a secret that replicas share"));
+        processes.push(process.child.id());
+        let reply = process.ask(&request);
+        process.finish();
+        if reply["result"]["resultType"] != "input_required" {
+            break reply;
+        }
+        request = retry(first.clone(), &reply);
+    };
+    assert_eq!((&reply["result"]["structuredContent"], processes.len()), (&json!(processes), 3));
+    assert_eq!(Process::start(&mut server()).ask(&request)["error"]["code"], -32602);
+}
+
+/// Each of these runs with its heap and stacks capped at 256 MiB: past that, the server would abort.
+#[cfg(target_os = "linux")]
+mod under_a_memory_cap {
+    use super::*;
+
+    fn capped() -> Process {
+        let mut shell = Command::new("sh");
+        Process::start(shell.args([
+            "-c",
+            r#"ulimit -d 262144 && exec "$0""#,
+            env!("CARGO_BIN_EXE_outside"),
+        ]))
+    }
+
+    #[test]
+    fn a_huge_line_is_refused() {
+        let mut process = capped();
+        process
+            .input
+            .write_all(br#"{"jsonrpc":"2.0","method":"tools/call","params":{"name":""#)
+            .unwrap();
+        (0..400).for_each(|_| process.input.write_all(&vec![b'a'; 1 << 20]).unwrap());
+        process.input.write_all(b"\"},\"id\":7}\n").unwrap();
+        let reply = process.next();
+        assert_eq!((&reply["id"], &reply["error"]["code"]), (&json!(7), &json!(-32600)));
+        assert_eq!(
+            text(&process.ask(&stateless(call(1, "echo", &json!({ "text": "alive" }))))),
+            "alive"
+        );
+    }
+
+    #[test]
+    fn fifty_thousand_unanswered_questions_leave_it_serving() {
+        for is_stateless in [true, false] {
+            let mut process = capped();
+            let shape = move |request| if is_stateless { stateless(request) } else { request };
+            if !is_stateless {
+                process.ask(&initialize(&json!({ "elicitation": {} })));
+            }
+            let Process { mut child, mut input, output } = process;
+            let writer = std::thread::spawn(move || {
+                let line =
+                    shape(call(0, "confirm", &json!({ "text": "x".repeat(2048) }))).to_string();
+                for id in 1..=50_000 {
+                    input
+                        .write_all(
+                            (line.replacen(r#""id":0"#, &format!(r#""id":{id}"#), 1) + "\n")
+                                .as_bytes(),
+                        )
+                        .unwrap();
+                }
+                input
+                    .write_all(
+                        format!("{}\n", shape(call(0, "echo", &json!({ "text": "alive" }))))
+                            .as_bytes(),
+                    )
+                    .unwrap();
+                input
+            });
+            let (mut questions, mut is_alive) = (0, false);
+            for line in output.map(Result::unwrap) {
+                assert!(!line.contains(r#""error""#), "{line}");
+                questions += usize::from(line.contains("elicitation/create"));
+                is_alive |= line.contains("alive");
+                if is_alive && questions == 50_000 {
+                    break;
+                }
+            }
+            assert_eq!((questions, is_alive), (50_000, true));
+            drop((writer.join().unwrap(), child.kill(), child.wait()));
+        }
+    }
+
+    #[test]
+    fn a_client_that_stops_reading_loses_no_reply() {
+        let Process { mut child, mut input, output } = capped();
+        let line =
+            format!("{}\n", stateless(call(0, "echo", &json!({ "text": "x".repeat(1 << 20) }))));
+        let (sent, progress) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            for id in 1..=200 {
+                input
+                    .write_all(line.replacen(r#""id":0"#, &format!(r#""id":{id}"#), 1).as_bytes())
+                    .unwrap();
+                sent.send(()).unwrap_or_default();
+            }
+        });
+        let mut before_the_stall = 0;
+        while progress.recv_timeout(std::time::Duration::from_secs(2)).is_ok() {
+            before_the_stall += 1;
+        }
+        assert!(before_the_stall < 200);
+        assert_eq!(output.map(Result::unwrap).filter(|line| line.len() > 1 << 20).count(), 200);
+        assert!(child.wait().unwrap().success());
+    }
+}
