@@ -114,7 +114,7 @@ fn a_cancellation_that_races_completion_costs_no_other_reply() {
 #[test]
 fn concurrent_calls_each_see_their_own_capabilities() {
     let mut raw = Raw::open(Server::shared(worker()), R5, &[]);
-    let declared = |tag: u64| [tag % 2 == 0, tag % 3 == 0];
+    let declared = |tag: u64| [tag.is_multiple_of(2), tag.is_multiple_of(3)];
     for tag in 0..1000 {
         let capabilities = [Capability::Sampling, Capability::Roots].into_iter().zip(declared(tag));
         raw.capabilities =

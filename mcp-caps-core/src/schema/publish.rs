@@ -131,6 +131,9 @@ fn close_beside(schema: &mut Schema, siblings: &[String]) {
         schema.insert("additionalProperties".into(), others);
         schema.ensure_object().entry("properties").or_insert(json!({}));
     }
+    if schema.get("type").is_some_and(|it| it != "object" && it != "array") {
+        return;
+    }
     let own = property_names(schema.as_value());
     let in_branches = branch_properties(schema.as_value());
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {

@@ -115,7 +115,7 @@ impl<'a> Compiler<'a> {
         Ok(id)
     }
 
-    fn optional(&mut self, schema: &'a Value, key: &str) -> Result<Option<NodeId>, String> {
+    fn optional(&mut self, schema: Keywords<'a>, key: &str) -> Result<Option<NodeId>, String> {
         schema.get(key).map(|it| self.add(it)).transpose()
     }
 
@@ -129,23 +129,26 @@ impl<'a> Compiler<'a> {
     }
 
     fn node(&mut self, schema: &'a Value) -> Result<Node, String> {
+        let whole = schema;
+        let schema = Keywords(whole.as_object());
         if let Some(keyword) = UNSUPPORTED.iter().find(|it| schema.get(it).is_some()) {
             return Err(format!("the keyword `{keyword}` cannot be enforced"));
         }
-        let count = |min, max| Count { min: schema[min].as_u64(), max: schema[max].as_u64() };
+        let count = |min, max| Count { min: schema.at(min).as_u64(), max: schema.at(max).as_u64() };
         let bounds = [
             (Bound::AtLeast, "minimum"),
             (Bound::AtMost, "maximum"),
             (Bound::Above, "exclusiveMinimum"),
             (Bound::Below, "exclusiveMaximum"),
         ];
-        let bound = |(bound, key): (Bound, &str)| Some((bound, schema[key].as_number()?.clone()));
-        let type_names = members(&schema["type"]).iter().chain([&schema["type"]]);
-        let required = members(&schema["required"]).iter().filter_map(Value::as_str);
-        let patterned = self.named(&schema["patternProperties"])?.into_iter();
+        let bound =
+            |(bound, key): (Bound, &str)| Some((bound, schema.at(key).as_number()?.clone()));
+        let type_names = members(schema.at("type")).iter().chain([schema.at("type")]);
+        let required = members(schema.at("required")).iter().filter_map(Value::as_str);
+        let patterned = self.named(schema.at("patternProperties"))?.into_iter();
 
-        let mut all = self.each(&schema["allOf"])?;
-        if let Some(target) = schema["$ref"].as_str() {
+        let mut all = self.each(schema.at("allOf"))?;
+        if let Some(target) = schema.at("$ref").as_str() {
             all.push(self.reference(target)?);
         }
         let condition = match self.optional(schema, "if")? {
@@ -155,36 +158,50 @@ impl<'a> Compiler<'a> {
             None => None,
         };
         Ok(Node {
-            forbidden: *schema == false,
+            forbidden: *whole == false,
             types: type_names.filter_map(Value::as_str).map(json_type).collect::<Result<_, _>>()?,
             values: match schema.get("const") {
                 Some(value) => Some(vec![value.clone()]),
-                None => schema["enum"].as_array().cloned(),
+                None => schema.at("enum").as_array().cloned(),
             },
             bounds: bounds.into_iter().filter_map(bound).collect(),
-            multiple_of: schema["multipleOf"].as_f64(),
+            multiple_of: schema.at("multipleOf").as_f64(),
             characters: count("minLength", "maxLength"),
-            pattern: schema["pattern"].as_str().map(regex).transpose()?,
-            format: schema["format"].as_str().and_then(Format::named),
+            pattern: schema.at("pattern").as_str().map(regex).transpose()?,
+            format: schema.at("format").as_str().and_then(Format::named),
             item_count: count("minItems", "maxItems"),
-            unique: schema["uniqueItems"] == true,
-            leading_items: self.each(&schema["prefixItems"])?,
+            unique: schema.at("uniqueItems") == true,
+            leading_items: self.each(schema.at("prefixItems"))?,
             items: self.optional(schema, "items")?,
             member_count: count("minProperties", "maxProperties"),
-            properties: self.named(&schema["properties"])?,
+            properties: self.named(schema.at("properties"))?,
             required: required.map(str::to_owned).collect(),
             patterned: patterned
                 .map(|(p, id)| Ok((regex(&p)?, id)))
                 .collect::<Result<_, String>>()?,
             names: self.optional(schema, "propertyNames")?,
             others: self.optional(schema, "additionalProperties")?,
-            ignores_others: schema[IGNORES_OTHERS] == true,
+            ignores_others: schema.at(IGNORES_OTHERS) == true,
             all,
-            any: self.each(&schema["anyOf"])?,
-            one: self.each(&schema["oneOf"])?,
+            any: self.each(schema.at("anyOf"))?,
+            one: self.each(schema.at("oneOf"))?,
             not: self.optional(schema, "not")?,
             condition,
         })
+    }
+}
+
+/// A schema has a few keywords and is asked for forty, so a search beats hashing each.
+#[derive(Clone, Copy)]
+struct Keywords<'a>(Option<&'a Object>);
+
+impl<'a> Keywords<'a> {
+    fn get(self, keyword: &str) -> Option<&'a Value> {
+        self.0?.iter().find(|it| it.0 == keyword).map(|it| it.1)
+    }
+
+    fn at(self, keyword: &str) -> &'a Value {
+        self.get(keyword).unwrap_or(&Value::Null)
     }
 }
 

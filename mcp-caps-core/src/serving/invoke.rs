@@ -1,7 +1,8 @@
 //! One request to one handler: the gate, the arguments, and the choice of driver.
 
-use std::sync::Arc;
+use std::{future::ready, sync::Arc};
 
+use futures::{FutureExt, future::BoxFuture};
 use rmcp::{
     ErrorData,
     model::{
@@ -49,24 +50,29 @@ fn failed(error: Error) -> Result<Step, ErrorData> {
 }
 
 impl Engine {
-    pub(super) async fn call_tool(
+    /// Not an `async fn`, whose future would hold its parameters: rmcp copies it several times.
+    pub(super) fn call_tool(
         self: &Arc<Self>,
         params: CallToolRequestParams,
         exchange: Exchange,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let entry = self.find(Kind::Tool, &params.name)?;
+    ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> {
+        let revision = exchange.origin.revision();
         let input = Input::new(params.arguments, params.input_responses, params.request_state);
-        Ok(match self.invoke(entry, input, &exchange).await? {
-            Step::Ended(outcome) => {
-                self.tool_result(entry, outcome, exchange.origin.revision())?.into()
-            }
-            Step::Asks(asks) => (*asks).into(),
-            Step::Task(task) => {
-                let mut created = CreateTaskResult::new(*task);
-                created.meta = Some(self.identity.clone());
-                created.into()
-            }
-        })
+        let invoked = self
+            .find(Kind::Tool, &params.name)
+            .map(|entry| (entry, self.invoke(entry, input, exchange)));
+        async move {
+            let (entry, step) = invoked?;
+            Ok(match step.await? {
+                Step::Ended(outcome) => self.tool_result(entry, outcome, revision)?.into(),
+                Step::Asks(asks) => (*asks).into(),
+                Step::Task(task) => {
+                    let mut created = CreateTaskResult::new(*task);
+                    created.meta = Some(self.identity.clone());
+                    created.into()
+                }
+            })
+        }
     }
 
     pub(super) async fn get_prompt(
@@ -77,10 +83,9 @@ impl Engine {
         let entry = self.find(Kind::Prompt, &params.name)?;
         let mut input = Input::new(params.arguments, params.input_responses, params.request_state);
         drop_unfilled(entry, &mut input.arguments);
-        Ok(match self.invoke(entry, input, &exchange).await? {
-            Step::Ended(outcome) => {
-                self.prompt_result(entry, outcome, exchange.origin.revision())?.into()
-            }
+        let revision = exchange.origin.revision();
+        Ok(match self.invoke(entry, input, exchange).await? {
+            Step::Ended(outcome) => self.prompt_result(entry, outcome, revision)?.into(),
             Step::Asks(asks) => (*asks).into(),
             Step::Task(_) => unreachable!("the catalog lets only tools take `Tasks`"),
         })
@@ -103,7 +108,7 @@ impl Engine {
             )
         })?;
         let input = Input::new(Some(variables), params.input_responses, params.request_state);
-        Ok(match self.invoke(entry, input, &exchange).await? {
+        Ok(match self.invoke(entry, input, exchange).await? {
             Step::Ended(outcome) => self.resource_result(entry, outcome, &uri, revision)?.into(),
             Step::Asks(asks) => (*asks).into(),
             Step::Task(_) => unreachable!("the catalog lets only tools take `Tasks`"),
@@ -127,25 +132,34 @@ impl Engine {
         Err(ErrorData::invalid_params(format!("unknown {kind} `{}`{hint}", excerpt(name)), None))
     }
 
-    async fn invoke(
-        self: &Arc<Self>,
-        entry: &Arc<Entry>,
+    fn invoke<'a>(
+        self: &'a Arc<Self>,
+        entry: &'a Arc<Entry>,
         input: Input,
-        exchange: &Exchange,
-    ) -> Result<Step, ErrorData> {
-        let _in_flight = self.calls.enter()?;
+        exchange: Exchange,
+    ) -> BoxFuture<'a, Result<Step, ErrorData>> {
+        let in_flight = match self.calls.enter() {
+            Ok(in_flight) => in_flight,
+            Err(error) => return Box::pin(ready(Err(error))),
+        };
         if !entry.takes_only_arguments || input.state.is_some() {
-            return Box::pin(self.drive(entry, input, exchange)).await;
+            return Box::pin(async move {
+                self.drive(entry, input, &exchange).inspect(|_| drop(in_flight)).await
+            });
         }
         let body = match bind(entry, input.arguments) {
             Ok(slots) => self.start(entry, None, slots),
-            Err(error) => return failed(error),
+            Err(error) => return Box::pin(ready(failed(error))),
         };
-        exchange
-            .cancellation
-            .run_until_cancelled(body)
-            .await
-            .map_or_else(cancelled, |outcome| Ok(Step::Ended(outcome)))
+        let cancellation = exchange.cancellation;
+        Box::pin(async move {
+            let _in_flight = in_flight;
+            tokio::select! {
+                biased;
+                outcome = body => Ok(Step::Ended(outcome)),
+                () = cancellation.cancelled() => cancelled(),
+            }
+        })
     }
 
     async fn drive(

@@ -27,6 +27,8 @@ type Job = Box<dyn FnOnce() + Send>;
 const PATIENCE: Duration = Duration::from_millis(2);
 /// For how long after a slow job the others go straight to the blocking pool.
 const WARINESS: Duration = Duration::from_millis(50);
+/// How many tasks run before jobs do. Larger batches mean fewer writes.
+const EVENT_INTERVAL: u32 = 255;
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -59,7 +61,15 @@ impl Lane {
     {
         let cores = thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
         let workers = Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
-        let protocol = Arc::new(Builder::new_current_thread().enable_all().build()?);
+        // Jobs and workers wake their requests through the global queue, which must not wait for a
+        // burst of new ones.
+        let protocol = Arc::new(
+            Builder::new_current_thread()
+                .global_queue_interval(1)
+                .event_interval(EVENT_INTERVAL)
+                .enable_all()
+                .build()?,
+        );
         let lane = Arc::new(Self {
             workers: workers.handle().clone(),
             queue: Mutex::default(),

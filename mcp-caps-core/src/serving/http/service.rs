@@ -245,12 +245,7 @@ impl Endpoint {
                     || has("clientCapabilities")
                     || has("protocolVersion")
             }
-            None => {
-                has("null")
-                    || has("true")
-                    || has("false")
-                    || !parts.headers.contains_key("mcp-name")
-            }
+            None => has("null") || !parts.headers.contains_key("mcp-name"),
         };
         let Some(Ok(Value::Object(mut message))) =
             needs_care.then(|| serde_json::from_slice(&body))

@@ -31,7 +31,7 @@ pub(super) struct Envelope<'a> {
 }
 
 pub(super) enum Decoded {
-    Request(RequestId, Box<ClientRequest>, Option<Rendered>),
+    Request(RequestId, Box<ClientJsonRpcMessage>, Option<Rendered>),
     Cancellation(RequestId),
     Other(Box<ClientJsonRpcMessage>),
     Refused(Option<RequestId>, ErrorData),
@@ -126,7 +126,11 @@ impl Decoder {
                 envelope.refuse(invalid(r#"`jsonrpc` must be "2.0""#))
             }
             Some(id) => match self.request(&method, raw(envelope.params)) {
-                Ok((request, rendered)) => Decoded::Request(id, request.into(), rendered),
+                Ok((request, rendered)) => Decoded::Request(
+                    id.clone(),
+                    ClientJsonRpcMessage::request(request, id).into(),
+                    rendered,
+                ),
                 Err(error) => Decoded::Refused(Some(id), error),
             },
             None if envelope.id.is_some() => {

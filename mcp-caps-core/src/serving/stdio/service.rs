@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use futures::{FutureExt, TryFutureExt, future::Either};
 use rmcp::{
     ErrorData, RoleServer, Service,
     model::{
@@ -29,8 +30,10 @@ pub(super) struct Direct {
 pub(super) struct LineService {
     connection: Arc<Connection>,
     /// The first page of tools. On one connection it varies only with the revision and the switches.
-    tool_list: Mutex<Option<((Revision, u64), Arc<str>)>>,
+    tool_list: Mutex<Option<(ListKey, Arc<str>)>>,
 }
+
+type ListKey = (Revision, u64);
 
 impl LineService {
     pub(super) fn new(connection: Arc<Connection>) -> Self {
@@ -57,9 +60,6 @@ impl LineService {
     ) -> Result<ServerResult, ErrorData> {
         let engine = &self.connection.engine;
         Ok(match request {
-            ClientRequest::CallToolRequest(call) => {
-                engine.call_tool(call.params, exchange).await?.into()
-            }
             ClientRequest::GetPromptRequest(get) => {
                 engine.get_prompt(get.params, exchange).await?.into()
             }
@@ -81,19 +81,29 @@ impl LineService {
 }
 
 impl Service<RoleServer> for LineService {
-    async fn handle_request(
+    fn handle_request(
         &self,
         request: ClientRequest,
         mut context: RequestContext<RoleServer>,
-    ) -> Result<ServerResult, ErrorData> {
-        let result = match context.extensions.remove::<Direct>() {
+    ) -> impl Future<Output = Result<ServerResult, ErrorData>> {
+        // rmcp copies this future several times, so all but the busiest case is boxed.
+        let handling = match context.extensions.remove::<Direct>() {
             Some(Direct { origin, rendered }) => {
                 let exchange = Exchange { origin, peer: context.peer, cancellation: context.ct };
-                self.serve_directly(request, rendered, exchange).await
+                match request {
+                    ClientRequest::CallToolRequest(call) => Either::Left(
+                        self.connection.engine.call_tool(call.params, exchange).map_ok(Into::into),
+                    ),
+                    request => {
+                        Either::Right(self.serve_directly(request, rendered, exchange).boxed())
+                    }
+                }
             }
-            None => Box::pin(self.connection.as_ref().handle_request(request, context)).await,
+            None => {
+                Either::Right(self.connection.as_ref().handle_request(request, context).boxed())
+            }
         };
-        result.map(without_elicitation_ids)
+        handling.map_ok(without_elicitation_ids)
     }
 
     async fn handle_notification(

@@ -33,9 +33,15 @@ use crate::{
     vocabulary::Revision,
 };
 
+/// With more requests than this in flight, intake pauses after every `STRIDE` messages. rmcp takes
+/// one event at a time, and a call causes several, so a burst would otherwise outrun its replies.
+const CROWD: usize = 256;
+const STRIDE: usize = 8;
+
 pub(super) struct LineTransport {
     lines: Lines,
     desk: Desk,
+    taken_since_pause: usize,
     /// Once the input has ended: when to give up on the calls in flight.
     deadline: Option<Instant>,
 }
@@ -75,7 +81,7 @@ impl LineTransport {
             batches: HashMap::new(),
             batches_opened: 0,
         };
-        Self { lines, desk, deadline: None }
+        Self { lines, desk, taken_since_pause: 0, deadline: None }
     }
 
     async fn read_more(&mut self) {
@@ -111,8 +117,13 @@ impl Transport<RoleServer> for LineTransport {
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         // A long burst must let the calls that it starts run.
         tokio::task::coop::consume_budget().await;
+        if self.desk.pending.len() > CROWD && self.taken_since_pause >= STRIDE {
+            tokio::task::yield_now().await;
+            self.taken_since_pause = 0;
+        }
         loop {
             if let Some(message) = self.desk.ready.pop_front() {
+                self.taken_since_pause += 1;
                 return Some(*message);
             }
             match (self.lines.next(), self.deadline) {
@@ -207,8 +218,8 @@ impl Desk {
                 if let Some(batch) = batch.and_then(|it| self.batches.get_mut(&it)) {
                     batch.awaited += 1;
                 }
-                self.pending.insert(id.clone(), Pending { batch, rendered });
-                self.ready.push_back(ClientJsonRpcMessage::request(*request, id).into());
+                self.pending.insert(id, Pending { batch, rendered });
+                self.ready.push_back(request);
             }
             Decoded::Cancellation(id) => {
                 let Some(cancelled) = self.pending.remove(&id) else { return };
