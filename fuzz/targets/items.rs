@@ -10,7 +10,8 @@ use proc_macro2::TokenStream;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(block) = text.parse::<TokenStream>() {
-        let joined: TokenStream = items::split(block.clone()).into_iter().flat_map(items::Item::into_tokens).collect();
+        let joined: TokenStream =
+            items::split(block.clone()).into_iter().flat_map(items::Item::into_tokens).collect();
         assert_eq!(joined.to_string(), block.to_string());
     }
 });

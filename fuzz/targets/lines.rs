@@ -22,7 +22,8 @@ impl Target {
 
     #[tool(read_only, replay)]
     async fn ask(user: &Elicitation, llm: &Sampling) -> Result<Vec<u8>> {
-        let (contact, numbers) = try_join!(user.form::<Contact>("").key("form"), llm.complete("").key("json").json())?;
+        let (contact, numbers) =
+            try_join!(user.form::<Contact>("").key("form"), llm.complete("").key("json").json())?;
         contact.email.map(|_| numbers).context("no email")
     }
 
@@ -34,7 +35,11 @@ impl Target {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let mut wire = Wire::new(Server::new(Target).limits(Limits { message_bytes: 700, nesting: 8, ..Limits::default() }));
+    let mut wire = Wire::new(Server::new(Target).limits(Limits {
+        message_bytes: 700,
+        nesting: 8,
+        ..Limits::default()
+    }));
     wire.send_bytes(bytes);
     wire.close();
     while wire.receive().is_some() {}

@@ -10,7 +10,9 @@ use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut documents = text.lines().map(serde_json::from_str::<Value>);
-    let (Some(Ok(first)), Some(Ok(mut second))) = (documents.next(), documents.next()) else { return };
+    let (Some(Ok(first)), Some(Ok(mut second))) = (documents.next(), documents.next()) else {
+        return;
+    };
     schema::exclusions(&first, &second);
     if let Some(Ok(shape)) = first.as_object().map(schema::Shape::compile) {
         let before = second.clone();

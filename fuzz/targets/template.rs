@@ -7,6 +7,8 @@ mod template;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(pieces) = template::parse(&format!("a:{text}")) {
-        assert!(pieces.iter().filter_map(template::Piece::variable).all(|name| text.contains(name)));
+        assert!(
+            pieces.iter().filter_map(template::Piece::variable).all(|name| text.contains(name))
+        );
     }
 });
