@@ -1,0 +1,142 @@
+//! The crates under test, generated from `servers/`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use nix::sys::{
+    resource::{UsageWho, getrusage},
+    time::TimeValLike,
+};
+
+const DERIVES: &str = r#"serde = { version = "1", features = ["derive"] }
+schemars = "1"
+"#;
+const TOKIO: &str = r#"tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
+"#;
+
+pub fn workplace() -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/projects");
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+pub struct Project {
+    name: String,
+    folder: PathBuf,
+    source: String,
+    edits: u32,
+}
+
+fn dependencies(toolkit: &str, has_http: bool) -> String {
+    let http = |feature: &str| if has_http { format!(r#""{feature}""#) } else { String::new() };
+    match toolkit {
+        "mcp-caps" | "wide" => {
+            format!(
+                "mcp-caps = {{ path = '{}/..', features = [{}] }}",
+                env!("CARGO_MANIFEST_DIR"),
+                http("http")
+            )
+        }
+        "rmcp" | "rmcp-service" => format!(
+            r#"{DERIVES}{TOKIO}rmcp = {{ version = "3.17", features = ["transport-io", {}] }}
+axum = {{ version = "0.8", default-features = false, features = ["http1", "tokio"], optional = {} }}"#,
+            http("transport-streamable-http-server"),
+            !has_http
+        ),
+        "turbomcp" => format!(
+            r#"{TOKIO}turbomcp = {{ version = "=4.0.0-alpha.5", features = [{}] }}"#,
+            http("http")
+        ),
+        "tower-mcp" => format!(
+            r#"{DERIVES}{TOKIO}tower-mcp = {{ version = "0.25", features = ["protocol-2026-07-28", {}] }}"#,
+            http("http")
+        ),
+        _ => String::new(),
+    }
+}
+
+/// Repeats each block between `// each tool` and `// end`.
+fn expand(template: &str, count: usize) -> String {
+    let mut blocks = template.split("// each tool\n");
+    let mut source = blocks.next().unwrap().to_owned();
+    for block in blocks {
+        let (each, after) = block.split_once("// end\n").unwrap();
+        source.extend((0..count).map(|index| each.replace("INDEX", &index.to_string())));
+        source += after;
+    }
+    source
+}
+
+impl Project {
+    pub fn new(toolkit: &str, tools: usize, has_http: bool) -> Self {
+        let name = format!("{toolkit}-{tools}{}", if has_http { "-http" } else { "" });
+        let template =
+            fs::read_to_string(format!("{}/servers/{toolkit}.rs.in", env!("CARGO_MANIFEST_DIR")))
+                .unwrap();
+        let project = Self {
+            folder: workplace().join(&name),
+            source: expand(&template, tools),
+            edits: 0,
+            name,
+        };
+        let manifest = format!(
+            "[package]\nname = \"{}\"\nedition = \"2024\"\n[workspace]\n[features]\nmodes = []\n[dependencies]\n{}\n",
+            project.name,
+            dependencies(toolkit, has_http)
+        );
+        project.write("Cargo.toml", &manifest);
+        project.write("src/main.rs", &project.source);
+        project
+    }
+
+    fn write(&self, file: &str, text: &str) {
+        let path = self.folder.join(file);
+        if fs::read_to_string(&path).ok().as_deref() != Some(text) {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+    }
+
+    /// Changes the body of one tool.
+    pub fn edit(&mut self) {
+        self.edits += 1;
+        self.write(
+            "src/main.rs",
+            &self.source.replacen("{note:?} 0", &format!("{{note:?}} 0.{}", self.edits), 1),
+        );
+    }
+
+    /// Runs cargo, and gives the CPU seconds of it and all that it started.
+    pub fn cargo(&self, arguments: &[&str], is_incremental: bool, target: &Path) -> f64 {
+        let spent = || {
+            let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
+            (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6
+        };
+        let before = spent();
+        let mut cargo = Command::new("cargo");
+        cargo
+            .args(arguments)
+            .arg("--quiet")
+            .current_dir(&self.folder)
+            .env("CARGO_TARGET_DIR", target);
+        // `CARGO_INCREMENTAL` would also rebuild a dependency that is given by its path.
+        cargo.args([
+            "--config",
+            &format!("profile.dev.package.{}.incremental={is_incremental}", self.name),
+        ]);
+        assert!(cargo.status().unwrap().success(), "{} does not build", self.name);
+        spent() - before
+    }
+
+    pub fn release(&self) -> PathBuf {
+        self.cargo(&["build", "--release", "--features", "modes"], false, &shared_target());
+        shared_target().join("release").join(&self.name)
+    }
+}
+
+pub fn shared_target() -> PathBuf {
+    workplace().join("target")
+}
