@@ -31,6 +31,12 @@ impl Fixtures {
         "This is a simple text response for testing."
     }
 
+    /// Answers on the request's own stream, which the server never closes early.
+    #[tool]
+    fn test_reconnection() -> &'static str {
+        "Answered without a reconnection."
+    }
+
     /// Returns an image.
     #[tool]
     fn test_image_content() -> Content {
