@@ -5,9 +5,17 @@ use crate::{
     report::{Report, heading, interleaved},
 };
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
+/// For builds that take minutes.
+const FEW_ROUNDS: usize = 2;
+const NAMES: [&str; 5] = ["mcp-caps", "rmcp", "turbomcp", "tower-mcp", "floor: no macro"];
+
+fn contenders() -> [Project; 5] {
+    ["mcp-caps", "rmcp", "turbomcp", "tower-mcp", "no-macro"].map(|it| Project::new(it, 150, true))
+}
 
 fn after_an_edit(
+    rounds: usize,
     projects: &mut [Project],
     arguments: &[&str],
     is_incremental: bool,
@@ -16,24 +24,26 @@ fn after_an_edit(
     for project in projects.iter_mut() {
         project.cargo(arguments, is_incremental, &shared_target());
     }
-    interleaved(ROUNDS, projects.len(), |at| {
+    interleaved(rounds, projects.len(), |at| {
         projects[at].edit();
         projects[at].cargo(arguments, is_incremental, &shared_target())
     })
 }
 
 pub fn user_crate(report: &mut Report) {
-    let names = ["mcp-caps", "rmcp", "turbomcp", "tower-mcp", "floor: no macro"];
-    let mut projects = ["mcp-caps", "rmcp", "turbomcp", "tower-mcp", "no-macro"]
-        .map(|it| Project::new(it, 150, true));
-    heading("Building a crate of 150 tools, CPU time", &names);
+    let mut projects = contenders();
+    heading("Building a crate of 150 tools, CPU time", &NAMES);
     for (work, arguments, is_incremental) in [
         ("cargo check", &["check"][..], false),
         ("debug build", &["build"], false),
         ("rebuild after one edit", &["build"], true),
-        ("release build", &["build", "--release"], false),
     ] {
-        report.row(work, "s", &names, &after_an_edit(&mut projects, arguments, is_incremental));
+        report.row(
+            work,
+            "s",
+            &NAMES,
+            &after_an_edit(ROUNDS, &mut projects, arguments, is_incremental),
+        );
     }
 
     let mut projects = [50, 150, 500].map(|tools| Project::new("mcp-caps", tools, true));
@@ -43,9 +53,15 @@ pub fn user_crate(report: &mut Report) {
             work,
             "s",
             &[""; 3],
-            &after_an_edit(&mut projects, &[command], false),
+            &after_an_edit(ROUNDS, &mut projects, &[command], false),
         );
     }
+}
+
+pub fn optimised(report: &mut Report) {
+    heading("Optimising a crate of 150 tools, CPU time", &NAMES);
+    let samples = after_an_edit(FEW_ROUNDS, &mut contenders(), &["build", "--release"], false);
+    report.row("release build", "s", &NAMES, &samples);
 }
 
 pub fn from_nothing(report: &mut Report) {
@@ -54,7 +70,7 @@ pub fn from_nothing(report: &mut Report) {
     for (work, has_http) in [("clean build", false), ("clean build, with HTTP", true)] {
         let projects = names.map(|toolkit| Project::new(toolkit, 1, has_http));
         let target = workplace().join("clean-target");
-        let samples = interleaved(2, projects.len(), |at| {
+        let samples = interleaved(FEW_ROUNDS, projects.len(), |at| {
             let seconds = projects[at].cargo(&["build"], true, &target);
             std::fs::remove_dir_all(&target).unwrap();
             seconds

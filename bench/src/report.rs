@@ -27,7 +27,8 @@ pub fn interleaved(
 /// The least, the median and the most.
 fn spread(mut samples: Samples) -> [f64; 3] {
     samples.sort_by(f64::total_cmp);
-    [0, samples.len() / 2, samples.len() - 1].map(|at| samples[at])
+    let last = samples.len() - 1;
+    [samples[0], samples[last / 2].midpoint(samples[last.div_ceil(2)]), samples[last]]
 }
 
 pub fn median(samples: &Samples) -> f64 {
