@@ -425,3 +425,42 @@ fn members_that_serde_would_drop_and_wrong_formats_are_refused() {
     );
     assert!(!json!(client.tools()).to_string().contains("x-"));
 }
+
+#[test]
+fn the_most_specific_template_wins_wherever_its_fixed_text_is() {
+    struct Routed;
+
+    #[server]
+    impl Routed {
+        #[resource("db:{+rest}")]
+        fn any(rest: &str) -> String {
+            format!("any {rest}")
+        }
+
+        #[resource("db:x/{owner}/rows/{id}")]
+        fn middle(owner: &str, id: &str) -> String {
+            format!("middle {owner} {id}")
+        }
+
+        #[resource("db:x/{owner}/{table}/latest{?limit}")]
+        fn end(owner: &str, table: &str, limit: Option<u8>) -> String {
+            format!("end {owner} {table} {limit:?}")
+        }
+
+        #[resource("db:x/{owner}/v{version}.json")]
+        fn within(owner: &str, version: u8) -> String {
+            format!("within {owner} {version}")
+        }
+    }
+
+    let mut client = connect(Routed, R4, &[]);
+    for (uri, expected) in [
+        ("db:x/ada/rows/7", "middle ada 7"),
+        ("db:x/ada/rows/latest", "end ada rows None"),
+        ("db:x/ada/rows/latest?limit=3", "end ada rows Some(3)"),
+        ("db:x/rows/v2.json", "within rows 2"),
+        ("db:x/latest/rows", "any x/latest/rows"),
+    ] {
+        assert_eq!(client.read(uri).text(), expected);
+    }
+}

@@ -1,6 +1,6 @@
 //! The ways to declare handlers, and what the server lists and advertises for them.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use crate::support::*;
 
@@ -321,4 +321,13 @@ fn a_list_is_one_page_unless_the_author_asks() {
         client.request("tools/list", json!({ "cursor": "forged" })).error_code(),
         Some(-32602)
     );
+}
+
+#[test]
+fn a_list_has_its_cache_hint_only_where_the_revision_has_one() {
+    for (revision, expected) in [(R4, None), (R5, Some(json!(90_000)))] {
+        let server = Server::new(OneTool).cache_lists_for(Duration::from_secs(90));
+        let list = connect(server, revision, &[]).request("tools/list", json!({}));
+        assert_eq!(list.result().get("ttlMs"), expected.as_ref());
+    }
 }

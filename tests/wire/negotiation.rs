@@ -23,7 +23,11 @@ impl Probe {
 
     #[tool]
     fn client(session: &Session) -> String {
-        format!("{:?} on {}", session.client_name(), session.revision())
+        format!(
+            "{:?} on {}",
+            session.client_name().zip(session.client_version()),
+            session.revision()
+        )
     }
 
     #[tool]
@@ -200,7 +204,7 @@ fn a_probe_and_a_stray_notification_do_not_spoil_the_handshake() {
     let replies = raw.finish();
     assert_eq!(
         text(replies.iter().find(|it| it["id"] == 2).unwrap()),
-        r#"Some("raw") on 2025-11-25"#
+        r#"Some(("raw", "0")) on 2025-11-25"#
     );
 }
 

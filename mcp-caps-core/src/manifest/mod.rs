@@ -20,7 +20,7 @@ pub use document::{FileError, HandlerRecord, SavedManifest};
 pub use handler::{Code, Driver, Handler, Kind, ResourceOptions, ToolOptions};
 pub use parameter::{ArgumentType, Parameter, Role, Rules, Slot};
 pub(crate) use signature::{Inputs, Outputs};
-pub(crate) use template::{Matcher, escapes_its_folder};
+pub(crate) use template::{Matcher, escapes_its_folder, segments};
 pub use template::{Piece, Template};
 
 use crate::vocabulary::ExtensionType;

@@ -69,6 +69,24 @@ impl Template {
         values.next().is_none().then_some(uri)
     }
 
+    /// The [`segments`] that every matching URI has.
+    pub(crate) fn fixed_segments(&self) -> impl Iterator<Item = &'static str> {
+        self.literals()
+            .flat_map(|text| {
+                let mut inner = segments(text).skip(1).collect::<Vec<_>>();
+                inner.pop();
+                inner
+            })
+            .chain(self.fixed_last_segment())
+    }
+
+    fn fixed_last_segment(&self) -> Option<&'static str> {
+        match self.pieces.iter().rfind(|piece| !matches!(piece, Piece::Query(_)))? {
+            Piece::Literal(text) => segments(text).skip(1).last(),
+            _ => None,
+        }
+    }
+
     fn literals(&self) -> impl Iterator<Item = &'static str> {
         self.pieces.iter().filter_map(|piece| match piece {
             Piece::Literal(text) => Some(*text),
@@ -79,6 +97,10 @@ impl Template {
     fn has_query(&self) -> bool {
         self.pieces.iter().any(|piece| matches!(piece, Piece::Query(_)))
     }
+}
+
+pub(crate) fn segments(uri: &str) -> impl Iterator<Item = &str> {
+    uri.split(['/', '?'])
 }
 
 /// Matches URIs against one template, in time linear in their length.
@@ -118,7 +140,7 @@ impl Matcher {
         Some(Ok(variables))
     }
 
-    /// A cheap test that turns nearly every other template away.
+    /// A cheap test that spares compiling the pattern of most other templates.
     fn has_fixed_ends(&self, path: &str) -> bool {
         let pieces = self.template.pieces;
         !matches!(pieces.first(), Some(Piece::Literal(text)) if !path.starts_with(text))

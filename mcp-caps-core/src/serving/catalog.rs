@@ -1,10 +1,11 @@
 //! A server's handlers, ready to be found and called.
 
-use std::{any::Any, cmp::Reverse, collections::HashMap, sync::Arc};
+use std::{any::Any, collections::HashMap, sync::Arc};
 
+use super::routes::Routes;
 use crate::{
     handler::Shim,
-    manifest::{Handler, Inputs, Kind, Manifest, Matcher, Outputs, Role, Scope, SetupError},
+    manifest::{Handler, Inputs, Kind, Manifest, Outputs, Role, Scope, SetupError},
     schema::{Object, types_of},
     vocabulary::Capability,
 };
@@ -29,8 +30,7 @@ pub(super) struct Catalog {
     prompts: HashMap<String, usize>,
     /// Fixed resources and templates alike, by their text.
     resources: HashMap<String, usize>,
-    /// Most specific first.
-    templates: Vec<(usize, Matcher)>,
+    templates: Routes,
 }
 
 impl Entry {
@@ -92,7 +92,7 @@ impl Catalog {
             tools: HashMap::new(),
             prompts: HashMap::new(),
             resources: HashMap::new(),
-            templates: Vec::new(),
+            templates: Routes::default(),
         };
         for scope in manifest.scopes().into_iter().map(Arc::new) {
             for (name, handler) in scope.handlers() {
@@ -103,10 +103,8 @@ impl Catalog {
                     })?;
             }
         }
-        let entries = &catalog.entries;
-        catalog
-            .templates
-            .sort_by_key(|it| Reverse(entries[it.0].handler.resource.uri.specificity()));
+        let uris = catalog.entries.iter().map(|it| (it.index, it.handler.resource.uri));
+        catalog.templates = Routes::new(uris.filter(|it| !it.1.is_fixed()).collect());
         Ok(catalog)
     }
 
@@ -118,9 +116,6 @@ impl Catalog {
             Kind::Resource => self.resources.insert(template.text.into(), entry.index),
             Kind::Background => None,
         };
-        if !template.is_fixed() {
-            self.templates.push((entry.index, Matcher::new(template)));
-        }
         self.entries.push(Arc::new(entry));
         twin.map_or(Ok(()), |_| Err("it is declared twice".into()))
     }
@@ -146,10 +141,7 @@ impl Catalog {
             Some(entry) if entry.handler.resource.uri.is_fixed() => {
                 Some((entry, Ok(Object::new())))
             }
-            _ => self.templates.iter().find_map(|(at, matcher)| {
-                let variables = matcher.variables_of(uri)?;
-                Some((&self.entries[*at], variables))
-            }),
+            _ => self.templates.find(uri).map(|(at, variables)| (&self.entries[at], variables)),
         }
     }
 }

@@ -15,6 +15,7 @@ mod lists;
 mod outline;
 mod placement;
 mod results;
+mod routes;
 mod server;
 mod signals;
 mod stdio;
