@@ -98,7 +98,8 @@ impl ClientBuilder {
     where
         F: Future<Output = Answer<CreateMessageResult>> + Send + 'static,
     {
-        (self.handlers.sampling, self.handlers.samples_with_tools) = (boxed(handler), true);
+        self = self.on_sampling(handler);
+        self.handlers.samples_with_tools = true;
         self
     }
 

@@ -26,8 +26,12 @@ pub(super) enum Scripted {
 }
 
 impl Answer {
+    fn new(method: Option<&'static str>, reply: Scripted) -> Self {
+        Self { method, reply, meanwhile: None }
+    }
+
     fn to(method: &'static str, result: Value) -> Self {
-        Self { method: Some(method), reply: Scripted::Result(result), meanwhile: None }
+        Self::new(Some(method), Scripted::Result(result))
     }
 
     /// Yes to `confirm`, or consent to `open`.
@@ -79,17 +83,17 @@ impl Answer {
 
     /// This exact result, for a question of any kind.
     pub fn raw(result: Value) -> Self {
-        Self { method: None, reply: Scripted::Result(result), meanwhile: None }
+        Self::new(None, Scripted::Result(result))
     }
 
     /// A JSON-RPC error, for a question of any kind. Only handshake revisions can carry one.
     pub fn error(message: impl Into<String>) -> Self {
-        Self { method: None, reply: Scripted::Error(message.into()), meanwhile: None }
+        Self::new(None, Scripted::Error(message.into()))
     }
 
     /// No answer. On 2026-07-28 the call then gives the `input_required` result itself.
     pub fn silence() -> Self {
-        Self { method: None, reply: Scripted::Silence, meanwhile: None }
+        Self::new(None, Scripted::Silence)
     }
 
     /// Runs `action` while the question is open, and then answers.
