@@ -41,7 +41,7 @@ pub trait Guard {
     message = "`{G}` is used without checking that it was negotiated",
     label = "this needs a checked `{G}`, not a `Maybe<{G}>`",
     note = "use the guard that `check()` or `require()` returns: `if let Some(guard) = maybe.check() {{ .. }}`",
-    note = "a server's handler can take `&{G}` instead, and clients that lack it are then refused"
+    note = "for a capability of the client's, a handler can take `&{G}` instead, and clients that lack it are then refused"
 )]
 pub trait Negotiated<G>: sealed::Sealed {}
 
