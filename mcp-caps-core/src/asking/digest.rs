@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{handler::Caller, schema::Object};
+use crate::{handler::Caller, schema::Arguments};
 
 /// What a retry must repeat: the server, the handler, the arguments and the caller.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,24 +15,24 @@ pub(crate) struct Binding {
 }
 
 impl Binding {
-    pub(crate) fn new(handler: &[&str], arguments: &Object, caller: Option<&Caller>) -> Self {
+    pub(crate) fn new(handler: &[&str], arguments: &Arguments, caller: Option<&Caller>) -> Self {
         let mut hasher = Hasher(Sha256::new());
         hasher.tag(b'[', handler.len());
         for part in handler.iter().copied().chain(caller.map(Caller::id)) {
             hasher.text(b'"', part);
         }
-        hasher.object(arguments);
-        Self { digest: hasher.0.finalize().into(), bytes: size_of_object(arguments) }
+        hasher.object(arguments.iter());
+        Self { digest: hasher.0.finalize().into(), bytes: size_of_object(arguments.iter()) }
     }
 
     /// For a call that is never retried, and so needs only its size.
-    pub(crate) fn unbound(arguments: &Object) -> Self {
-        Self { digest: [0; 32], bytes: size_of_object(arguments) }
+    pub(crate) fn unbound(arguments: &Arguments) -> Self {
+        Self { digest: [0; 32], bytes: size_of_object(arguments.iter()) }
     }
 }
 
-fn size_of_object(members: &Object) -> usize {
-    members.iter().map(|(name, value)| name.len() + size(value)).sum()
+fn size_of_object<'a>(members: impl Iterator<Item = (&'a String, &'a Value)>) -> usize {
+    members.map(|(name, value)| name.len() + size(value)).sum()
 }
 
 fn size(value: &Value) -> usize {
@@ -40,7 +40,7 @@ fn size(value: &Value) -> usize {
         + match value {
             Value::String(text) => text.len(),
             Value::Array(items) => items.iter().map(size).sum(),
-            Value::Object(members) => size_of_object(members),
+            Value::Object(members) => size_of_object(members.iter()),
             _ => 0,
         }
 }
@@ -59,8 +59,8 @@ impl Hasher {
         self.0.update(text);
     }
 
-    fn object(&mut self, members: &Object) {
-        let mut members: Vec<_> = members.iter().collect();
+    fn object<'a>(&mut self, members: impl Iterator<Item = (&'a String, &'a Value)>) {
+        let mut members: Vec<_> = members.collect();
         members.sort_unstable_by_key(|it| it.0);
         self.tag(b'{', members.len());
         for (name, value) in members {
@@ -72,7 +72,7 @@ impl Hasher {
     fn value(&mut self, value: &Value) {
         match value {
             Value::String(text) => self.text(b'"', text),
-            Value::Object(members) => self.object(members),
+            Value::Object(members) => self.object(members.iter()),
             Value::Array(items) => {
                 self.tag(b'[', items.len());
                 items.iter().for_each(|item| self.value(item));

@@ -30,7 +30,7 @@ pub use once::once;
 pub(crate) use once::with_steps;
 pub(crate) use replay::Replayer;
 pub use roots::RootsInquiry;
-pub(crate) use run::{Body, Outcome, Run, released};
+pub(crate) use run::{Outcome, Run, released};
 pub use sampling::{Completion, Include, Sampled};
 pub(crate) use seal::{KEY_VARIABLE, Sealer};
 pub(crate) use suspend::Suspended;

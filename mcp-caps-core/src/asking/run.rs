@@ -8,7 +8,7 @@ use crate::handler::{Call, Produced, Result, Signal};
 
 /// How a handler ended. `None` if it panicked.
 pub(crate) type Outcome = Option<Result<Produced>>;
-pub(crate) type Body = BoxFuture<'static, Outcome>;
+type Body = BoxFuture<'static, Outcome>;
 
 pub(super) enum Event {
     Signal(Signal),

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{ArgumentType, Handler, Parameter, Role, Rules, Slot};
 use crate::schema::{
-    Direction, Draft, Object, Problems, Shape, excerpt, hide_optional_nulls, members, types_of,
+    Arguments, Direction, Draft, Object, Problems, Shape, excerpt, hide_optional_nulls, members,
+    types_of,
 };
 
 pub(crate) struct Inputs {
@@ -66,11 +67,8 @@ impl Inputs {
     }
 
     /// One slot for each parameter, filled where the parameter is an argument.
-    pub(crate) fn bind(&self, arguments: Object) -> Result<Vec<Slot>, Problems> {
-        let mut arguments = Value::Object(arguments);
-        self.shape.mend(&mut arguments)?;
-        let Value::Object(mut arguments) = arguments else { unreachable!("mending keeps objects") };
-
+    pub(crate) fn bind(&self, arguments: Arguments) -> Result<Vec<Slot>, Problems> {
+        let mut arguments = self.shape.mend_arguments(arguments)?;
         let mut problems = Problems::default();
         let mut parse = |argument: &ArgumentType, name: &str, value| {
             let parsed = (argument.parse)(value);
@@ -85,14 +83,14 @@ impl Inputs {
                     None
                 }
                 Role::Argument(argument) => {
-                    let given = arguments.swap_remove(parameter.name).filter(|it| !it.is_null());
+                    let given = arguments.take(parameter.name).filter(|it| !it.is_null());
                     parse(argument, parameter.name, given.unwrap_or_else(|| default.clone()))
                 }
                 _ => None,
             });
         }
         if let Some((index, argument)) = flattened {
-            slots[index] = parse(argument, "", arguments.into());
+            slots[index] = parse(argument, "", Value::Object(arguments.into()));
         }
         problems.into_result().map(|()| slots)
     }

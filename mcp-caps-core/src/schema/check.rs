@@ -5,7 +5,9 @@ use std::{cmp::Ordering, collections::HashSet};
 use serde_json::{Number, Value};
 
 use super::{
-    Object, Problems, did_you_mean, excerpt,
+    Arguments, Problems,
+    arguments::Members,
+    did_you_mean, excerpt,
     problem::Path,
     shape::{Bound, Count, JsonType, Node, NodeId, Shape, compare, whole},
 };
@@ -27,11 +29,29 @@ impl Shape {
         self.run(Mode::Verify, value)
     }
 
+    /// Like [`mend`](Self::mend), for a shape whose root is an object.
+    pub(crate) fn mend_arguments(&self, mut arguments: Arguments) -> Result<Arguments, Problems> {
+        let root = &self.nodes[0];
+        if root.judges_members_alone() {
+            let mut checker = self.checker(Mode::Mend);
+            checker.check_object(root, &mut arguments, Path::Root);
+            return checker.verdict().map(|()| arguments);
+        }
+        let mut whole = Value::Object(arguments.into());
+        self.mend(&mut whole)?;
+        let Value::Object(members) = whole else { unreachable!("mending keeps objects") };
+        Ok(members.into())
+    }
+
     fn run(&self, mode: Mode, value: &mut Value) -> Result<(), Problems> {
-        let problems = Some(Problems::default());
-        let mut checker = Checker { nodes: &self.nodes, mode, problems, steps: 0, depth: 0 };
+        let mut checker = self.checker(mode);
         checker.check(0, value, Path::Root);
-        checker.problems.unwrap_or_default().into_result()
+        checker.verdict()
+    }
+
+    fn checker(&self, mode: Mode) -> Checker<'_> {
+        let problems = Some(Problems::default());
+        Checker { nodes: &self.nodes, mode, problems, steps: 0, depth: 0 }
     }
 }
 
@@ -53,6 +73,10 @@ struct Checker<'s> {
 }
 
 impl<'s> Checker<'s> {
+    fn verdict(self) -> Result<(), Problems> {
+        self.problems.unwrap_or_default().into_result()
+    }
+
     fn fail(&mut self, path: Path<'_>, problem: impl FnOnce() -> String) -> bool {
         if let Some(problems) = &mut self.problems {
             problems.add(path, problem);
@@ -84,7 +108,8 @@ impl<'s> Checker<'s> {
             return self.fail(path, || "too intricate to check".into());
         }
         self.depth += 1;
-        let fits = self.check_own(id, value, path) && self.check_combined(id, value, path);
+        let fits = self.check_own(id, value, path)
+            && (!self.nodes[id].is_combined() || self.check_combined(id, value, path));
         self.depth -= 1;
         fits
     }
@@ -176,21 +201,21 @@ impl<'s> Checker<'s> {
         fits
     }
 
-    fn check_object(&mut self, node: &'s Node, members: &mut Object, path: Path<'_>) -> bool {
-        if self.mode == Mode::Mend && members.values().any(Value::is_null) {
-            members.retain(|name, value| !self.stands_for_absent(node, name, value));
+    fn check_object(&mut self, node: &'s Node, members: &mut impl Members, path: Path<'_>) -> bool {
+        if self.mode == Mode::Mend && members.each().any(|it| it.1.is_null()) {
+            members.keep(|name, value| !self.stands_for_absent(node, name, value));
         }
-        let mut fits = self.check_count(node.member_count, members.len(), "members", path);
+        let mut fits = self.check_count(node.member_count, members.each().len(), "members", path);
         let mut required_found = 0;
-        for (name, value) in members.iter_mut() {
-            required_found += usize::from(node.required.contains(name));
+        for (name, value) in members.each() {
+            required_found += usize::from(node.required.iter().any(|it| it == name));
             fits &= self.check_member(node, name, value, Path::Member(&path, name));
             if !fits && self.problems.is_none() {
                 return false;
             }
         }
         if required_found < node.required.len() {
-            for name in node.required.iter().filter(|name| !members.contains_key(*name)) {
+            for name in node.required.iter().filter(|name| !members.has(name)) {
                 let nodes = self.nodes;
                 fits = self.fail(Path::Member(&path, name), || match node.property(name) {
                     Some(id) => format!("missing, expected {}", expectation(nodes, id, 0)),
@@ -285,6 +310,16 @@ impl<'s> Checker<'s> {
 }
 
 impl Node {
+    fn is_combined(&self) -> bool {
+        self.all.len() + self.any.len() + self.one.len() > 0
+            || self.not.is_some()
+            || self.condition.is_some()
+    }
+
+    fn judges_members_alone(&self) -> bool {
+        self.types == [JsonType::Object] && self.values.is_none() && !self.is_combined()
+    }
+
     fn admits(&self, value: &Value) -> bool {
         let equal = |allowed: &Value| match (allowed, value) {
             (Value::Number(left), Value::Number(right)) => {

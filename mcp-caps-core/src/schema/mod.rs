@@ -1,5 +1,6 @@
 //! JSON Schemas: publishing them in a form that every host accepts, and holding values to them.
 
+mod arguments;
 mod check;
 mod format;
 mod inclusion;
@@ -7,6 +8,7 @@ mod problem;
 mod publish;
 mod shape;
 
+pub(crate) use arguments::Arguments;
 pub(crate) use inclusion::exclusions;
 pub(crate) use problem::{Problems, did_you_mean, excerpt};
 pub(crate) use publish::{Direction, Draft, choices, hide_optional_nulls, types_of};

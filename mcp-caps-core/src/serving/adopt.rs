@@ -12,11 +12,12 @@ use rmcp::{
         },
         tool::ToolCallContext,
     },
-    model::{CallToolRequestParams, GetPromptRequestParams},
     service::RequestContext,
 };
 
-use super::{Server, connection::exchange, engine::Engine, identify, placement::Placement};
+use super::{
+    Server, connection::exchange, engine::Engine, identify, invoke::Input, placement::Placement,
+};
 use crate::{
     asking::Exchange,
     manifest::{Kind, SetupError},
@@ -42,15 +43,12 @@ impl Server {
             router.add_route(ToolRoute::new_dyn(
                 entry.tool(Revision::V2026_07_28),
                 move |call: ToolCallContext<'_, S>| {
-                    let (engine, mut params) =
-                        (engine.clone(), CallToolRequestParams::new(call.name));
-                    (params.arguments, params.input_responses) =
-                        (call.arguments, call.input_responses);
-                    params.request_state = call.request_state;
-                    let context = call.request_context;
-                    Box::pin(
-                        async move { engine.call_tool(params, hosted_exchange(context)?).await },
-                    )
+                    let input =
+                        Input::new(call.arguments, call.input_responses, call.request_state);
+                    let (engine, name, context) = (engine.clone(), call.name, call.request_context);
+                    Box::pin(async move {
+                        engine.call_tool_and_sign(&name, input, hosted_exchange(context)?).await
+                    })
                 },
             ));
         }
@@ -72,15 +70,11 @@ impl Server {
             router.add_route(PromptRoute::new_dyn(
                 entry.prompt(Revision::V2026_07_28),
                 move |get: PromptContext<'_, S>| {
-                    let (engine, mut params) =
-                        (engine.clone(), GetPromptRequestParams::new(get.name));
-                    (params.arguments, params.input_responses) =
-                        (get.arguments, get.input_responses);
-                    params.request_state = get.request_state;
-                    let context = get.context;
-                    Box::pin(
-                        async move { engine.get_prompt(params, hosted_exchange(context)?).await },
-                    )
+                    let input = Input::new(get.arguments, get.input_responses, get.request_state);
+                    let (engine, name, context) = (engine.clone(), get.name, get.context);
+                    Box::pin(async move {
+                        engine.get_prompt(&name, input, hosted_exchange(context)?).await
+                    })
                 },
             ));
         }

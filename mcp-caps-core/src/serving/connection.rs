@@ -12,13 +12,15 @@ use rmcp::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{engine::Engine, identify, listen, lists::not_served, results::missing_capability};
+use super::{
+    engine::Engine, identify, invoke::Input, listen, lists::not_served, results::missing_capability,
+};
 use crate::{
     Lock,
     asking::Exchange,
     handler::{Client, Listener, Origin},
     manifest::Kind,
-    schema::excerpt,
+    schema::{Object, excerpt},
     vocabulary::{Capability, Need, Revision},
 };
 
@@ -150,7 +152,8 @@ impl ServerHandler for Connection {
         if self.engine.unchecked.has(&params.name) {
             return Box::pin(self.engine.call_unchecked(params, context)).await;
         }
-        self.engine.call_tool(params, self.exchange(context)?).await
+        let input = Input::new(params.arguments, params.input_responses, params.request_state);
+        self.engine.call_tool_and_sign(&params.name, input, self.exchange(context)?).await
     }
 
     async fn get_prompt(
@@ -158,7 +161,8 @@ impl ServerHandler for Connection {
         params: GetPromptRequestParams,
         context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
-        self.engine.get_prompt(params, self.exchange(context)?).await
+        let input = Input::new(params.arguments, params.input_responses, params.request_state);
+        self.engine.get_prompt(&params.name, input, self.exchange(context)?).await
     }
 
     async fn read_resource(
@@ -166,7 +170,8 @@ impl ServerHandler for Connection {
         params: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        self.engine.read_resource(params, self.exchange(context)?).await
+        let input = Input::new(None::<Object>, params.input_responses, params.request_state);
+        self.engine.read_resource(&params.uri, input, self.exchange(context)?).await
     }
 
     /// rmcp checks `Mcp-Param-*` headers against this.

@@ -108,7 +108,7 @@ impl Engine {
             let call =
                 Call::new(Origin::new(nobody), self.hub.clone(), entry.scope.prefix.clone(), false);
             let slots = entry.handler.parameters.iter().map(|_| None).collect();
-            let job = self.start(entry, Some(call), slots);
+            let job = self.start(entry, call, slots);
             let (closing, name) = (self.room.closing.clone(), entry.name.clone());
             tokio::spawn(async move {
                 if let Some(Some(Err(error))) = closing.run_until_cancelled(job).await {

@@ -2,37 +2,41 @@
 
 use std::{future::ready, sync::Arc};
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::{FutureExt, future::Either};
 use rmcp::{
     ErrorData,
     model::{
-        CallToolRequestParams, CallToolResponse, CreateTaskResult, GetPromptRequestParams,
-        GetPromptResponse, InputRequiredResult, ReadResourceRequestParams, ReadResourceResponse,
-        Task,
+        CallToolResponse, CreateTaskResult, GetPromptResponse, InputRequiredResult,
+        ReadResourceResponse, Task,
     },
 };
 use serde_json::Value;
 
 use super::{catalog::Entry, engine::Engine, results::resource_not_found};
 use crate::{
-    asking::{Binding, Body, Conclude, Exchange, Outcome, Round, Run, live, released, with_steps},
-    handler::{Answers, Call, Error, ErrorKind, Transcript, param::Params},
+    asking::{Binding, Conclude, Exchange, Outcome, Round, Run, live, released, with_steps},
+    handler::{Answers, Call, Error, ErrorKind, Produced, Transcript, param::Params},
     manifest::{Driver, Kind, Slot, escapes_its_folder},
-    schema::{Object, did_you_mean, excerpt, types_of},
-    vocabulary::Capability,
+    schema::{Arguments, Object, did_you_mean, excerpt, types_of},
+    vocabulary::{Capability, Revision},
 };
 
 /// What a request brings for its handler.
-struct Input {
-    arguments: Object,
+#[derive(Clone, Default)]
+pub(super) struct Input {
+    pub(super) arguments: Arguments,
     answers: Answers,
     state: Option<String>,
 }
 
 impl Input {
-    fn new(arguments: Option<Object>, answers: Option<Answers>, state: Option<String>) -> Self {
+    pub(super) fn new(
+        arguments: Option<impl Into<Arguments>>,
+        answers: Option<Answers>,
+        state: Option<String>,
+    ) -> Self {
         Self {
-            arguments: arguments.unwrap_or_default(),
+            arguments: arguments.map(Into::into).unwrap_or_default(),
             answers: answers.unwrap_or_default(),
             state,
         }
@@ -50,20 +54,22 @@ fn failed(error: Error) -> Result<Step, ErrorData> {
 }
 
 impl Engine {
+    /// A finished result may lack the server's identity: see [`sign`](Self::sign).
+    ///
     /// Not an `async fn`, whose future would hold its parameters: rmcp copies it several times.
-    pub(super) fn call_tool(
-        self: &Arc<Self>,
-        params: CallToolRequestParams,
+    pub(super) fn call_tool<'a>(
+        self: &'a Arc<Self>,
+        name: &str,
+        input: Input,
         exchange: Exchange,
-    ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> {
+    ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> + use<'a> {
+        let entry = match self.find(Kind::Tool, name) {
+            Ok(entry) => entry,
+            Err(error) => return Either::Right(ready(error).map(Err).boxed()),
+        };
         let revision = exchange.origin.revision();
-        let input = Input::new(params.arguments, params.input_responses, params.request_state);
-        let invoked = self
-            .find(Kind::Tool, &params.name)
-            .map(|entry| (entry, self.invoke(entry, input, exchange)));
-        async move {
-            let (entry, step) = invoked?;
-            Ok(match step.await? {
+        Either::Left(self.invoke(entry, input, exchange).map(move |step| {
+            Ok(match step? {
                 Step::Ended(outcome) => self.tool_result(entry, outcome, revision)?.into(),
                 Step::Asks(asks) => (*asks).into(),
                 Step::Task(task) => {
@@ -72,16 +78,28 @@ impl Engine {
                     created.into()
                 }
             })
-        }
+        }))
+    }
+
+    pub(super) async fn call_tool_and_sign(
+        self: &Arc<Self>,
+        name: &str,
+        input: Input,
+        exchange: Exchange,
+    ) -> Result<CallToolResponse, ErrorData> {
+        Ok(match self.call_tool(name, input, exchange).await? {
+            CallToolResponse::Complete(result) => self.sign(result).into(),
+            response => response,
+        })
     }
 
     pub(super) async fn get_prompt(
         self: &Arc<Self>,
-        params: GetPromptRequestParams,
+        name: &str,
+        mut input: Input,
         exchange: Exchange,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let entry = self.find(Kind::Prompt, &params.name)?;
-        let mut input = Input::new(params.arguments, params.input_responses, params.request_state);
+        let entry = self.find(Kind::Prompt, name)?;
         drop_unfilled(entry, &mut input.arguments);
         let revision = exchange.origin.revision();
         Ok(match self.invoke(entry, input, exchange).await? {
@@ -93,23 +111,24 @@ impl Engine {
 
     pub(super) async fn read_resource(
         self: &Arc<Self>,
-        params: ReadResourceRequestParams,
+        uri: &str,
+        input: Input,
         exchange: Exchange,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let (uri, revision) = (params.uri, exchange.origin.revision());
+        let revision = exchange.origin.revision();
         self.require_kind(Kind::Resource)?;
-        let served = self.catalog.serving(&uri).filter(|it| self.hub.is_enabled(it.0.index));
-        let (entry, variables) = served
-            .ok_or_else(|| resource_not_found("Resource not found".into(), &uri, revision))?;
+        let served = self.catalog.serving(uri).filter(|it| self.hub.is_enabled(it.0.index));
+        let (entry, variables) =
+            served.ok_or_else(|| resource_not_found("Resource not found".into(), uri, revision))?;
         let variables = variables.and_then(|it| confined(entry, it)).map_err(|problem| {
             ErrorData::invalid_params(
                 format!("the URI of `{}` is not allowed: {problem}", entry.name),
                 None,
             )
         })?;
-        let input = Input::new(Some(variables), params.input_responses, params.request_state);
+        let input = Input { arguments: variables.into(), ..input };
         Ok(match self.invoke(entry, input, exchange).await? {
-            Step::Ended(outcome) => self.resource_result(entry, outcome, &uri, revision)?.into(),
+            Step::Ended(outcome) => self.resource_result(entry, outcome, uri, revision)?.into(),
             Step::Asks(asks) => (*asks).into(),
             Step::Task(_) => unreachable!("the catalog lets only tools take `Tasks`"),
         })
@@ -137,29 +156,30 @@ impl Engine {
         entry: &'a Arc<Entry>,
         input: Input,
         exchange: Exchange,
-    ) -> BoxFuture<'a, Result<Step, ErrorData>> {
+    ) -> impl Future<Output = Result<Step, ErrorData>> {
+        let at_once = |step| Either::Right(ready(step).boxed());
         let in_flight = match self.calls.enter() {
             Ok(in_flight) => in_flight,
-            Err(error) => return Box::pin(ready(Err(error))),
+            Err(error) => return at_once(Err(error)),
         };
         if !entry.takes_only_arguments || input.state.is_some() {
-            return Box::pin(async move {
+            return Either::Right(Box::pin(async move {
                 self.drive(entry, input, &exchange).inspect(|_| drop(in_flight)).await
-            });
+            }));
         }
         let body = match bind(entry, input.arguments) {
-            Ok(slots) => self.start(entry, None, slots),
-            Err(error) => return Box::pin(ready(failed(error))),
+            Ok(slots) => self.body(entry, None, slots),
+            Err(error) => return at_once(failed(error)),
         };
-        let cancellation = exchange.cancellation;
-        Box::pin(async move {
-            let _in_flight = in_flight;
-            tokio::select! {
-                biased;
-                outcome = body => Ok(Step::Ended(outcome)),
-                () = cancellation.cancelled() => cancelled(),
+        // The work watches for cancellation itself, which costs nothing unless it has to wait.
+        let work = exchange.cancellation.run_until_cancelled_owned(body);
+        Either::Left(self.place(entry, work).map(|outcome| {
+            drop(in_flight);
+            match outcome {
+                Some(None) => cancelled(),
+                outcome => Ok(Step::Ended(outcome.flatten())),
             }
-        })
+        }))
     }
 
     async fn drive(
@@ -271,7 +291,7 @@ impl Engine {
     fn conclusion(self: &Arc<Self>, entry: &Arc<Entry>) -> Conclude {
         let (engine, entry) = (self.clone(), entry.clone());
         Box::new(move |outcome| {
-            engine.tool_result(&entry, outcome, crate::vocabulary::Revision::V2026_07_28)
+            engine.tool_result(&entry, outcome, Revision::V2026_07_28).map(|it| engine.sign(it))
         })
     }
 
@@ -279,7 +299,7 @@ impl Engine {
     fn begin(
         self: &Arc<Self>,
         entry: &Arc<Entry>,
-        arguments: Object,
+        arguments: Arguments,
         exchange: &Exchange,
         volunteered: Answers,
         transcript: Option<Transcript>,
@@ -290,18 +310,34 @@ impl Engine {
         call.mailbox().volunteered = volunteered;
         call.mailbox().transcript = transcript;
         let (engine, entry, lent) = (self.clone(), entry.clone(), call.clone());
-        Ok(Run::new(call, Box::pin(async move { engine.start(&entry, Some(lent), slots).await })))
+        Ok(Run::new(call, Box::pin(async move { engine.start(&entry, lent, slots).await })))
     }
 
     pub(super) fn start(
         &self,
         entry: &Arc<Entry>,
+        call: Arc<Call>,
+        slots: Vec<Slot>,
+    ) -> impl Future<Output = Outcome> + use<> {
+        self.place(entry, self.body(entry, Some(call), slots))
+    }
+
+    fn place<W: Future<Output: Send> + Send + 'static>(
+        &self,
+        entry: &Entry,
+        work: W,
+    ) -> impl Future<Output = Option<W::Output>> + use<W> {
+        self.placement.place(work, entry.shim.body.is_plain(), &self.room.detached)
+    }
+
+    fn body(
+        &self,
+        entry: &Arc<Entry>,
         call: Option<Arc<Call>>,
         mut slots: Vec<Slot>,
-    ) -> Body {
-        let (state, entry, is_plain) =
-            (self.server.state.clone(), entry.clone(), entry.shim.body.is_plain());
-        let body = async move {
+    ) -> impl Future<Output = Result<Produced, Error>> + use<> {
+        let (state, entry) = (self.server.state.clone(), entry.clone());
+        async move {
             let params = Params {
                 state: entry.scope.state(&*state),
                 call: call.as_ref(),
@@ -315,8 +351,7 @@ impl Engine {
                 }
                 Some(call) => released(call, handler).await,
             }
-        };
-        self.placement.place(body, is_plain, &self.room.detached)
+        }
     }
 }
 
@@ -325,7 +360,7 @@ fn cancelled() -> Result<Step, ErrorData> {
     failed(Error::new(ErrorKind::Cancelled, "the call was cancelled"))
 }
 
-fn bind(entry: &Entry, arguments: Object) -> Result<Vec<Slot>, Error> {
+fn bind(entry: &Entry, arguments: Arguments) -> Result<Vec<Slot>, Error> {
     let bound = entry.inputs.bind(arguments);
     bound.map_err(|problems| {
         Error::invalid_arguments(format!("invalid arguments for `{}`: {problems}", entry.name))
@@ -333,11 +368,11 @@ fn bind(entry: &Entry, arguments: Object) -> Result<Vec<Slot>, Error> {
 }
 
 /// Hosts send "" for a prompt's argument that was left empty. For text, that is still text.
-fn drop_unfilled(entry: &Entry, arguments: &mut Object) {
+fn drop_unfilled(entry: &Entry, arguments: &mut Arguments) {
     for (name, schema, is_required) in entry.inputs.arguments() {
         let is_free_text = || types_of(schema) == ["string"] && schema.get("enum").is_none();
         if !is_required && arguments.get(name).is_some_and(|it| it == "") && !is_free_text() {
-            arguments.swap_remove(name);
+            arguments.take(name);
         }
     }
 }

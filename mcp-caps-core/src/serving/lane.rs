@@ -19,9 +19,8 @@ use std::{
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
+use super::placement::Job;
 use crate::Lock;
-
-type Job = Box<dyn FnOnce() + Send>;
 
 /// How long jobs may keep the protocol waiting.
 const PATIENCE: Duration = Duration::from_millis(2);
@@ -154,7 +153,7 @@ impl Lane {
             if self.is_watchdog_asleep.swap(false, SeqCst) {
                 self.watchdog.unpark();
             }
-            job();
+            job.begin();
             if self.beat.compare_exchange(beat, beat + 1, SeqCst, SeqCst).is_err() {
                 return false;
             }
@@ -185,7 +184,7 @@ impl Lane {
             while let Some(job) = queue.overflow.pop_front() {
                 lane.call_for_help(&mut queue);
                 drop(queue);
-                job();
+                job.begin();
                 queue = lane.queue.locked();
             }
         });

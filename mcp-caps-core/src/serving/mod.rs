@@ -5,6 +5,7 @@ mod catalog;
 mod complete;
 mod connection;
 mod engine;
+mod envelope;
 #[cfg(feature = "http")]
 mod http;
 mod identify;

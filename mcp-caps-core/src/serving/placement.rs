@@ -3,12 +3,15 @@
 use std::{
     panic::AssertUnwindSafe,
     sync::Arc,
-    task::{Context, Poll, Waker},
+    task::{Context, Waker},
 };
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Either},
+};
 use tokio::sync::oneshot;
-use tokio_util::task::TaskTracker;
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
 use super::lane::Lane;
 
@@ -18,43 +21,49 @@ pub(super) enum Placement {
     Lane(Arc<Lane>),
 }
 
+/// Work whose first poll may block its thread.
+pub(super) struct Job {
+    work: BoxFuture<'static, ()>,
+    /// A shutdown waits for that poll, even if the call was cancelled.
+    _tracked: TaskTrackerToken,
+}
+
+impl Job {
+    /// Work that has to wait goes on as a task of the current runtime.
+    pub(super) fn begin(mut self) {
+        if self.work.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+            tokio::spawn(self.work);
+        }
+    }
+}
+
 impl Placement {
     /// The output of `work`, or `None` if it panicked. Dropping the future cancels the work.
-    pub(super) fn place<T: Send + 'static>(
+    pub(super) fn place<T: Send + 'static, W: Future<Output = T> + Send + 'static>(
         &self,
-        work: impl Future<Output = T> + Send + 'static,
+        work: W,
         may_block: bool,
         tracker: &TaskTracker,
-    ) -> BoxFuture<'static, Option<T>> {
-        let mut work = Box::pin(
-            AssertUnwindSafe(work).catch_unwind().map(|result| result.map_err(log_panic).ok()),
-        );
+    ) -> impl Future<Output = Option<T>> + Unpin + use<T, W> {
+        let mut work =
+            Box::pin(AssertUnwindSafe(work).catch_unwind()).map(|it| it.map_err(log_panic).ok());
         if matches!(self, Self::Hosted) && !may_block {
-            return work;
+            return Either::Left(work);
         }
         let (mut sender, output) = oneshot::channel();
-        let tracked = tracker.token();
-        let first_poll = move || {
-            if sender.is_closed() {
-                return;
+        let work = Box::pin(async move {
+            tokio::select! {
+                biased;
+                () = sender.closed() => {}
+                output = &mut work => drop(sender.send(output)),
             }
-            match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(output) => drop(sender.send(output)),
-                Poll::Pending => drop(tokio::spawn(async move {
-                    tokio::select! {
-                        biased;
-                        () = sender.closed() => {}
-                        output = work => drop(sender.send(output)),
-                    }
-                })),
-            }
-            drop(tracked);
-        };
+        });
+        let job = Job { work, _tracked: tracker.token() };
         match self {
-            Self::Hosted => drop(tokio::task::spawn_blocking(first_poll)),
-            Self::Lane(lane) => lane.submit(Box::new(first_poll)),
+            Self::Hosted => drop(tokio::task::spawn_blocking(|| job.begin())),
+            Self::Lane(lane) => lane.submit(job),
         }
-        Box::pin(output.map(|output| output.ok().flatten()))
+        Either::Right(output.map(|output| output.ok().flatten()))
     }
 }
 

@@ -83,8 +83,20 @@ impl Engine {
                 CallToolResult::error(vec![ContentBlock::text(entry.public_text(&error))])
             }
         };
-        (result.result_type, result.meta) = self.envelope(result.meta, revision);
+        (result.result_type, result.meta) = match result.meta {
+            None => (result_type(revision), None),
+            own => self.envelope(own, revision),
+        };
         Ok(result)
+    }
+
+    /// Adds the server's identity to a tool's result that still lacks it. The stdio transport does
+    /// that as it writes instead, which spares each call a copy.
+    pub(super) fn sign(&self, mut result: CallToolResult) -> CallToolResult {
+        if is_unsigned(&result) {
+            result.meta = Some(self.identity.clone());
+        }
+        result
     }
 
     pub(super) fn prompt_result(
@@ -145,8 +157,16 @@ impl Engine {
         }
         let mut meta = self.identity.clone();
         meta.0.extend(own.into_iter().flat_map(|it| it.0));
-        (Some(ResultType::COMPLETE), Some(meta))
+        (result_type(revision), Some(meta))
     }
+}
+
+pub(super) fn is_unsigned(result: &CallToolResult) -> bool {
+    result.result_type.is_some() && result.meta.is_none()
+}
+
+fn result_type(revision: Revision) -> Option<ResultType> {
+    (!revision.has_handshake()).then_some(ResultType::COMPLETE)
 }
 
 fn own_meta(meta: Option<Box<Object>>) -> Option<MetaObject> {
@@ -158,7 +178,7 @@ fn tool_success(
     mut produced: Produced,
     revision: Revision,
 ) -> Result<CallToolResult, Error> {
-    let mut result = CallToolResult::success(Vec::new());
+    let mut result = CallToolResult::success(Vec::with_capacity(1));
     result.meta = own_meta(produced.meta.take());
     if let Some(outputs) = entry.outputs_on(revision)
         && let Some(data) = produced.data.take()

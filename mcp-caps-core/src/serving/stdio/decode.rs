@@ -1,34 +1,18 @@
 //! From a line to rmcp's messages. The type is chosen by `method`: rmcp's untagged enums would try
 //! each in turn.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use rmcp::{ErrorData, model::*};
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 
 use super::service::{Direct, Rendered};
-use crate::{
-    handler::{Answers, Client, Origin},
-    schema::{Object, excerpt},
-    serving::{connection::Connection, identify},
+use crate::serving::{
+    connection::Connection,
+    envelope::{Busy, Envelope, LastDeclared, Meta, Params, Text, invalid_params, parse, raw},
+    identify,
 };
-
-#[derive(Deserialize)]
-pub(super) struct Envelope<'a> {
-    #[serde(borrow)]
-    jsonrpc: Option<&'a RawValue>,
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    #[serde(borrow)]
-    method: Option<&'a RawValue>,
-    #[serde(borrow)]
-    params: Option<&'a RawValue>,
-    #[serde(borrow)]
-    result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
-}
 
 pub(super) enum Decoded {
     Request(RequestId, Box<ClientJsonRpcMessage>, Option<Rendered>),
@@ -38,12 +22,17 @@ pub(super) enum Decoded {
     Nothing,
 }
 
-impl Envelope<'_> {
-    fn id(&self) -> Option<RequestId> {
-        let id = self.id?.get();
-        id.parse().map(RequestId::Number).or_else(|_| serde_json::from_str(id)).ok()
+impl Decoded {
+    fn request(id: &RequestId, request: ClientRequest, rendered: Option<Rendered>) -> Self {
+        Self::Request(
+            id.clone(),
+            ClientJsonRpcMessage::request(request, id.clone()).into(),
+            rendered,
+        )
     }
+}
 
+impl Envelope<'_> {
     /// The fate of a message that is not served: a request is refused, and an answer fails its question.
     pub(super) fn refuse(&self, error: ErrorData) -> Decoded {
         match (self.id(), self.method) {
@@ -57,62 +46,23 @@ impl Envelope<'_> {
     }
 }
 
-/// The params of the three calls, and the `_meta` of any request.
-#[derive(Deserialize, Default)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct Params<'a> {
-    name: Option<String>,
-    uri: Option<String>,
-    arguments: Option<Object>,
-    input_responses: Option<Answers>,
-    request_state: Option<String>,
-    cursor: Option<String>,
-    #[serde(rename = "_meta", borrow)]
-    meta: Option<Meta<'a>>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(expecting = "an object")]
-struct Meta<'a> {
-    #[serde(rename = "progressToken")]
-    progress_token: Option<ProgressToken>,
-    #[serde(rename = "io.modelcontextprotocol/protocolVersion", borrow)]
-    version: Option<&'a RawValue>,
-    #[serde(rename = "io.modelcontextprotocol/clientCapabilities", borrow)]
-    capabilities: Option<&'a RawValue>,
-    #[serde(rename = "io.modelcontextprotocol/clientInfo", borrow)]
-    info: Option<&'a RawValue>,
-    #[serde(rename = "io.modelcontextprotocol/logLevel", default)]
-    log_level: Value,
-}
-
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
 pub(super) struct Decoder {
     connection: Arc<Connection>,
-    /// The last stateless declaration, as its exact text, and what came of it. Clients repeat it.
-    last_declared: Option<([String; 3], Arc<Client>)>,
-}
-
-fn raw(value: Option<&RawValue>) -> &str {
-    value.map_or("null", RawValue::get)
-}
-
-fn parse<'a, T: Deserialize<'a>>(method: &str, json: &'a str) -> Result<T, ErrorData> {
-    serde_json::from_str(json).map_err(|error| invalid_params(method, error))
-}
-
-fn invalid_params(method: &str, problem: impl ToString) -> ErrorData {
-    ErrorData::invalid_params(
-        format!("invalid params for {}: {}", excerpt(method), excerpt(&problem.to_string())),
-        None,
-    )
+    last_declared: LastDeclared,
 }
 
 impl Decoder {
     pub(super) fn new(connection: Arc<Connection>) -> Self {
-        Self { connection, last_declared: None }
+        Self { connection, last_declared: LastDeclared::default() }
+    }
+
+    pub(super) fn decode_line(&mut self, line: &str) -> serde_json::Result<Decoded> {
+        match Busy::read(line) {
+            Some((busy, id, params)) if !self.is_unchecked(busy, &params) => Ok(self
+                .direct(busy, &id, params)
+                .unwrap_or_else(|it| Decoded::Refused(Some(id), it))),
+            _ => serde_json::from_str(line).map(|envelope| self.decode(&envelope)),
+        }
     }
 
     pub(super) fn decode(&mut self, envelope: &Envelope<'_>) -> Decoded {
@@ -122,17 +72,10 @@ impl Decoder {
             return envelope.refuse(invalid("`method` must be a string"));
         };
         match envelope.id() {
-            _ if raw(envelope.jsonrpc) != r#""2.0""# => {
-                envelope.refuse(invalid(r#"`jsonrpc` must be "2.0""#))
-            }
-            Some(id) => match self.request(&method, raw(envelope.params)) {
-                Ok((request, rendered)) => Decoded::Request(
-                    id.clone(),
-                    ClientJsonRpcMessage::request(request, id).into(),
-                    rendered,
-                ),
-                Err(error) => Decoded::Refused(Some(id), error),
-            },
+            _ if !envelope.is_json_rpc() => envelope.refuse(invalid(r#"`jsonrpc` must be "2.0""#)),
+            Some(id) => self
+                .request(&method, &id, raw(envelope.params))
+                .unwrap_or_else(|error| Decoded::Refused(Some(id), error)),
             None if envelope.id.is_some() => {
                 Decoded::Refused(None, invalid("`id` must be a string or an integer"))
             }
@@ -140,50 +83,49 @@ impl Decoder {
         }
     }
 
-    fn request(
-        &mut self,
-        method: &str,
-        text: &str,
-    ) -> Result<(ClientRequest, Option<Rendered>), ErrorData> {
-        let is_direct =
-            matches!(method, "tools/call" | "prompts/get" | "resources/read" | "tools/list");
-        if !is_direct {
-            return Ok((self.through_rmcp(method, text)?, None));
+    fn request(&mut self, method: &str, id: &RequestId, text: &str) -> Result<Decoded, ErrorData> {
+        if let Some(busy) = Busy::named(method) {
+            let params = parse::<Option<_>>(method, text)?.unwrap_or_default();
+            if !self.is_unchecked(busy, &params) {
+                return self.direct(busy, id, params);
+            }
         }
-        let Params { name, uri, arguments, input_responses, request_state, cursor, meta } =
-            parse::<Option<_>>(method, text)?.unwrap_or_default();
-        let origin = self.origin(meta.unwrap_or_default())?;
-        let missing = |field| invalid_params(method, format_args!("missing field `{field}`"));
-        let mut rendered = None;
-        let mut request: ClientRequest = match method {
-            "tools/call" => {
-                let mut params = CallToolRequestParams::new(name.ok_or_else(|| missing("name"))?);
-                if self.connection.engine.unchecked.has(&params.name) {
-                    return Ok((self.through_rmcp(method, text)?, None));
-                }
-                (params.arguments, params.input_responses, params.request_state) =
-                    (arguments, input_responses, request_state);
-                CallToolRequest::new(params).into()
+        Ok(Decoded::request(id, self.through_rmcp(method, text)?, None))
+    }
+
+    fn is_unchecked(&self, busy: Busy, params: &Params<'_>) -> bool {
+        let unchecked = &self.connection.engine.unchecked;
+        busy == Busy::CallTool && params.name.as_ref().is_some_and(|it| unchecked.has(it))
+    }
+
+    /// A request that carries only its target. The rest travels beside it, ready for the engine.
+    fn direct(
+        &mut self,
+        busy: Busy,
+        id: &RequestId,
+        mut params: Params<'_>,
+    ) -> Result<Decoded, ErrorData> {
+        let input = params.take_input();
+        let Params { name, uri, cursor, meta, .. } = params;
+        let origin = self.last_declared.origin(self.connection.handshake_client(), meta)?;
+        let missing =
+            |field| invalid_params(busy.method(), format_args!("missing field `{field}`"));
+        let name = name.ok_or("name").map_err(missing);
+        let mut request: ClientRequest = match busy {
+            Busy::CallTool => CallToolRequest::new(CallToolRequestParams::new(name?)).into(),
+            Busy::GetPrompt => GetPromptRequest::new(GetPromptRequestParams::new(name?)).into(),
+            Busy::ReadResource => {
+                let uri = uri.ok_or("uri").map_err(missing)?;
+                ReadResourceRequest::new(ReadResourceRequestParams::new(uri)).into()
             }
-            "prompts/get" => {
-                let mut params = GetPromptRequestParams::new(name.ok_or_else(|| missing("name"))?);
-                (params.arguments, params.input_responses, params.request_state) =
-                    (arguments, input_responses, request_state);
-                GetPromptRequest::new(params).into()
-            }
-            "resources/read" => {
-                let mut params = ReadResourceRequestParams::new(uri.ok_or_else(|| missing("uri"))?);
-                (params.input_responses, params.request_state) = (input_responses, request_state);
-                ReadResourceRequest::new(params).into()
-            }
-            _ => {
-                rendered = Some(Rendered::default());
+            Busy::ListTools => {
                 ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor))
                     .into()
             }
         };
-        request.extensions_mut().insert(Direct { origin, rendered: rendered.clone() });
-        Ok((request, rendered))
+        let rendered = (busy == Busy::ListTools).then(Rendered::default);
+        request.extensions_mut().insert(Direct { origin, input, rendered: rendered.clone() });
+        Ok(Decoded::request(id, request, rendered))
     }
 
     /// A request that keeps its `_meta`, for rmcp to validate and to gate by era.
@@ -194,17 +136,14 @@ impl Decoder {
             #[serde(rename = "_meta", borrow)]
             meta: Option<Meta<'a>>,
         }
-        let meta = parse::<Option<OnlyMeta<'_>>>(method, text)?
-            .unwrap_or_default()
-            .meta
-            .unwrap_or_default();
+        let meta = parse::<Option<OnlyMeta<'_>>>(method, text)?.unwrap_or_default().meta;
         let mut params = parse::<Option<Value>>(method, text)?.unwrap_or(json!({}));
         let origin = match method {
             "initialize" => identify::handshake_client(&params)
                 .map(|it| self.connection.shake_hands(it))
                 .and(None),
-            "ping" if meta.version.is_none() => None,
-            _ => Some(self.origin(meta)?),
+            "ping" if meta.as_ref().is_none_or(|it| it.version.is_none()) => None,
+            _ => Some(self.last_declared.origin(self.connection.handshake_client(), meta)?),
         };
         identify::tidy(method, &mut params, self.connection.handshake_client().is_some());
         let mut message = json!({ "method": method });
@@ -220,29 +159,6 @@ impl Decoder {
             request.extensions_mut().insert(origin);
         }
         Ok(request)
-    }
-
-    fn origin(&mut self, meta: Meta<'_>) -> Result<Origin, ErrorData> {
-        let mut origin = match self.connection.handshake_client() {
-            Some(client) => Origin::new(client.clone()),
-            None => {
-                let client =
-                    self.stateless_client([meta.version, meta.capabilities, meta.info].map(raw))?;
-                Origin { log_level: identify::log_level(&meta.log_level)?, ..Origin::new(client) }
-            }
-        };
-        origin.progress_token = meta.progress_token;
-        Ok(origin)
-    }
-
-    fn stateless_client(&mut self, declared: [&str; 3]) -> Result<Arc<Client>, ErrorData> {
-        if let Some((_, client)) = self.last_declared.as_ref().filter(|it| it.0 == declared) {
-            return Ok(client.clone());
-        }
-        let [version, capabilities, info] = declared.map(|it| parse::<Value>("_meta", it));
-        let client = identify::stateless_client(&version?, capabilities?, info?)?;
-        self.last_declared = Some((declared.map(Into::into), client.clone()));
-        Ok(client)
     }
 
     fn notification(&self, method: &str, params: &str) -> Decoded {

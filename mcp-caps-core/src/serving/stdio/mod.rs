@@ -4,6 +4,7 @@ mod decode;
 mod lines;
 mod outbox;
 mod process;
+mod replies;
 mod service;
 mod transport;
 

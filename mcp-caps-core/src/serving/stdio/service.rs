@@ -7,15 +7,19 @@ use futures::{FutureExt, TryFutureExt, future::Either};
 use rmcp::{
     ErrorData, RoleServer, Service,
     model::{
-        ClientNotification, ClientRequest, CustomResult, ElicitRequestParams, InputRequest,
-        ServerConfig, ServerResult, TaskPayload,
+        CallToolResponse, ClientNotification, ClientRequest, CustomResult, ElicitRequestParams,
+        InputRequest, ServerConfig, ServerResult, TaskPayload,
     },
     service::{NotificationContext, RequestContext},
 };
 use serde_json::Value;
 
 use crate::{
-    Lock, asking::Exchange, handler::Origin, serving::connection::Connection, vocabulary::Revision,
+    Lock,
+    asking::Exchange,
+    handler::Origin,
+    serving::{connection::Connection, invoke::Input},
+    vocabulary::Revision,
 };
 
 /// A result that is already JSON. rmcp has no such variant, so it travels beside an empty one.
@@ -24,6 +28,7 @@ pub(super) type Rendered = Arc<OnceLock<Arc<str>>>;
 #[derive(Clone)]
 pub(super) struct Direct {
     pub(super) origin: Origin,
+    pub(super) input: Input,
     pub(super) rendered: Option<Rendered>,
 }
 
@@ -55,16 +60,17 @@ impl LineService {
     async fn serve_directly(
         &self,
         request: ClientRequest,
+        input: Input,
         rendered: Option<Rendered>,
         exchange: Exchange,
     ) -> Result<ServerResult, ErrorData> {
         let engine = &self.connection.engine;
         Ok(match request {
             ClientRequest::GetPromptRequest(get) => {
-                engine.get_prompt(get.params, exchange).await?.into()
+                engine.get_prompt(&get.params.name, input, exchange).await?.into()
             }
             ClientRequest::ReadResourceRequest(read) => {
-                engine.read_resource(read.params, exchange).await?.into()
+                engine.read_resource(&read.params.uri, input, exchange).await?.into()
             }
             ClientRequest::ListToolsRequest(list) => {
                 match (list.params.and_then(|it| it.cursor), rendered) {
@@ -87,23 +93,20 @@ impl Service<RoleServer> for LineService {
         mut context: RequestContext<RoleServer>,
     ) -> impl Future<Output = Result<ServerResult, ErrorData>> {
         // rmcp copies this future several times, so all but the busiest case is boxed.
-        let handling = match context.extensions.remove::<Direct>() {
-            Some(Direct { origin, rendered }) => {
-                let exchange = Exchange { origin, peer: context.peer, cancellation: context.ct };
-                match request {
-                    ClientRequest::CallToolRequest(call) => Either::Left(
-                        self.connection.engine.call_tool(call.params, exchange).map_ok(Into::into),
-                    ),
-                    request => {
-                        Either::Right(self.serve_directly(request, rendered, exchange).boxed())
-                    }
-                }
-            }
-            None => {
-                Either::Right(self.connection.as_ref().handle_request(request, context).boxed())
-            }
+        let Some(Direct { origin, input, rendered }) = context.extensions.remove() else {
+            let handling = self.connection.as_ref().handle_request(request, context);
+            return Either::Right(handling.map_ok(without_elicitation_ids).boxed());
         };
-        handling.map_ok(without_elicitation_ids)
+        let exchange = Exchange { origin, peer: context.peer, cancellation: context.ct };
+        let ClientRequest::CallToolRequest(call) = &request else {
+            let serving = self.serve_directly(request, input, rendered, exchange);
+            return Either::Right(serving.map_ok(without_elicitation_ids).boxed());
+        };
+        let calling = self.connection.engine.call_tool(&call.params.name, input, exchange);
+        Either::Left(calling.map_ok(|response| match response {
+            CallToolResponse::Complete(result) => ServerResult::CallToolResult(result),
+            response => without_elicitation_ids(response.into()),
+        }))
     }
 
     async fn handle_notification(

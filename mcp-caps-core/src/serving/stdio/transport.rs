@@ -20,14 +20,16 @@ use tokio::time::Instant;
 
 use super::{
     Input,
-    decode::{Decoded, Decoder, Envelope},
+    decode::{Decoded, Decoder},
     lines::{Line, Lines},
     outbox::Outbox,
+    replies::{BatchId, Replies},
     service::Rendered,
 };
 use crate::{
     serving::{
         connection::Connection,
+        envelope::Envelope,
         outline::{Outline, too_deep, too_large},
     },
     vocabulary::Revision,
@@ -50,23 +52,14 @@ pub(super) struct LineTransport {
 struct Desk {
     connection: Arc<Connection>,
     decoder: Decoder,
-    outbox: Arc<Outbox>,
+    replies: Replies,
     ready: VecDeque<Box<ClientJsonRpcMessage>>,
     pending: HashMap<RequestId, Pending>,
-    batches: HashMap<u64, Batch>,
-    batches_opened: u64,
 }
 
 struct Pending {
-    batch: Option<u64>,
+    batch: Option<BatchId>,
     rendered: Option<Rendered>,
-}
-
-#[derive(Default)]
-struct Batch {
-    awaited: usize,
-    /// Each reply, after a comma.
-    replies: Vec<u8>,
 }
 
 impl LineTransport {
@@ -74,18 +67,16 @@ impl LineTransport {
         let lines = Lines::new(input, connection.engine.room.limits.message_bytes);
         let desk = Desk {
             decoder: Decoder::new(connection.clone()),
+            replies: Replies::new(outbox, &connection.engine.identity),
             connection,
-            outbox,
             ready: VecDeque::new(),
             pending: HashMap::new(),
-            batches: HashMap::new(),
-            batches_opened: 0,
         };
         Self { lines, desk, taken_since_pause: 0, deadline: None }
     }
 
     async fn read_more(&mut self) {
-        let (room, outbox) = (&self.desk.connection.engine.room, &self.desk.outbox);
+        let (room, outbox) = (&self.desk.connection.engine.room, &self.desk.replies.outbox);
         let reading = async {
             outbox.room().await;
             self.lines.fill().await
@@ -104,7 +95,8 @@ impl Transport<RoleServer> for LineTransport {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
         let is_reply = self.desk.send(&message);
-        let full = (!is_reply && self.desk.outbox.is_full()).then(|| self.desk.outbox.clone());
+        let full = (!is_reply && self.desk.replies.outbox.is_full())
+            .then(|| self.desk.replies.outbox.clone());
         async move {
             if let Some(outbox) = full {
                 Box::pin(outbox.room()).await;
@@ -138,7 +130,7 @@ impl Transport<RoleServer> for LineTransport {
     }
 
     async fn close(&mut self) -> Result<(), Infallible> {
-        self.desk.outbox.close();
+        self.desk.replies.outbox.close();
         Ok(())
     }
 }
@@ -168,10 +160,7 @@ impl Desk {
         let read = match line.as_bytes().first() {
             None => Ok(()),
             Some(b'[') => serde_json::from_str(line).map(|members| self.read_batch(members)),
-            Some(_) => serde_json::from_str(line).map(|envelope| {
-                let decoded = self.decoder.decode(&envelope);
-                self.admit(decoded, None);
-            }),
+            Some(_) => self.decoder.decode_line(line).map(|it| self.admit(it, None)),
         };
         if let Err(error) = read {
             tracing::warn!(%error, "skipped a line that is not JSON-RPC");
@@ -180,12 +169,7 @@ impl Desk {
 
     fn read_batch(&mut self, members: Vec<&RawValue>) {
         let revision = self.connection.handshake_client().map(|it| it.negotiation.revision());
-        let batch = (revision == Some(Revision::V2025_03_26)).then(|| {
-            self.batches_opened += 1;
-            // The batch awaits its own end too, so that it cannot close while it is being read.
-            self.batches.insert(self.batches_opened, Batch { awaited: 1, ..Batch::default() });
-            self.batches_opened
-        });
+        let batch = (revision == Some(Revision::V2025_03_26)).then(|| self.replies.open_batch());
         for member in members {
             let envelope = member
                 .get()
@@ -204,10 +188,10 @@ impl Desk {
             };
             self.admit(decoded, batch);
         }
-        self.settle(batch);
+        self.replies.settle(batch);
     }
 
-    fn admit(&mut self, decoded: Decoded, batch: Option<u64>) {
+    fn admit(&mut self, decoded: Decoded, batch: Option<BatchId>) {
         match decoded {
             Decoded::Request(id, ..) if self.pending.contains_key(&id) => {
                 let error =
@@ -215,22 +199,20 @@ impl Desk {
                 self.admit(Decoded::Refused(Some(id), error), batch);
             }
             Decoded::Request(id, request, rendered) => {
-                if let Some(batch) = batch.and_then(|it| self.batches.get_mut(&it)) {
-                    batch.awaited += 1;
-                }
+                self.replies.await_one_more(batch);
                 self.pending.insert(id, Pending { batch, rendered });
                 self.ready.push_back(request);
             }
             Decoded::Cancellation(id) => {
                 let Some(cancelled) = self.pending.remove(&id) else { return };
-                self.settle(cancelled.batch);
+                self.replies.settle(cancelled.batch);
                 let notification =
                     CancelledNotification::new(CancelledNotificationParam::new(Some(id), None));
                 self.ready
                     .push_back(ClientJsonRpcMessage::notification(notification.into()).into());
             }
             Decoded::Refused(id, error) => {
-                self.write(batch, |out| encode(out, &ServerJsonRpcMessage::error(error, id)))
+                self.replies.write(batch, &ServerJsonRpcMessage::error(error, id), None)
             }
             Decoded::Other(message) => self.ready.push_back(message),
             Decoded::Nothing => {}
@@ -245,49 +227,17 @@ impl Desk {
             _ => None,
         };
         let Some(id) = id else {
-            self.write(None, |out| encode(out, message));
+            self.replies.write(None, message, None);
             return false;
         };
         let Some(Pending { batch, rendered }) = self.pending.remove(id) else { return true };
-        self.write(batch, |out| match rendered.as_ref().and_then(|it| it.get()) {
-            Some(result) => {
-                out.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
-                encode(out, id);
-                for part in [r#","result":"#, result, "}"] {
-                    out.extend_from_slice(part.as_bytes());
-                }
-            }
-            None => encode(out, message),
-        });
-        self.settle(batch);
+        self.replies.write(
+            batch,
+            message,
+            rendered.as_ref().and_then(|it| it.get()).map(|it| &**it),
+        );
+        self.replies.settle(batch);
         true
-    }
-
-    fn write(&mut self, batch: Option<u64>, write: impl FnOnce(&mut Vec<u8>)) {
-        match batch.and_then(|it| self.batches.get_mut(&it)) {
-            Some(batch) => {
-                batch.replies.push(b',');
-                write(&mut batch.replies);
-            }
-            None => self.outbox.push(write),
-        }
-    }
-
-    /// Notes that a batch awaits one thing less, and sends it if that was the last.
-    fn settle(&mut self, batch: Option<u64>) {
-        let Some((key, batch)) = batch.and_then(|key| Some((key, self.batches.get_mut(&key)?)))
-        else {
-            return;
-        };
-        batch.awaited -= 1;
-        if batch.awaited == 0
-            && let Some(Batch { replies, .. }) = self.batches.remove(&key)
-            && let [_comma, replies @ ..] = &replies[..]
-        {
-            self.outbox.push(|out| {
-                [b"[", replies, b"]"].iter().for_each(|part| out.extend_from_slice(part))
-            });
-        }
     }
 
     /// Waits for the calls in flight. Each reply makes rmcp call `receive`, and so this, anew.
@@ -305,8 +255,4 @@ impl Desk {
             self.send(&ServerJsonRpcMessage::error(error, Some(id)));
         }
     }
-}
-
-fn encode(out: &mut Vec<u8>, message: &impl serde::Serialize) {
-    serde_json::to_writer(out, message).expect("every key is a string");
 }

@@ -1,0 +1,103 @@
+//! The arguments of a request.
+
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
+use serde_json::Value;
+
+use super::Object;
+
+/// The members of an object as a list, each name once. There are few, so a search beats hashing.
+#[derive(Clone, Default)]
+pub(crate) struct Arguments(Vec<(String, Value)>);
+
+/// Past this many members, a search for each name would cost more than a map.
+const FEW: usize = 16;
+
+impl Arguments {
+    pub(crate) fn take(&mut self, name: &str) -> Option<Value> {
+        let at = self.0.iter().position(|it| it.0 == name)?;
+        Some(self.0.swap_remove(at).1)
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Value> {
+        self.iter().find(|it| it.0 == name).map(|it| it.1)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &Value)> + Clone {
+        self.0.iter().map(|(name, value)| (name, value))
+    }
+}
+
+impl From<Object> for Arguments {
+    fn from(members: Object) -> Self {
+        Self(members.into_iter().collect())
+    }
+}
+
+impl From<Arguments> for Object {
+    fn from(arguments: Arguments) -> Self {
+        arguments.0.into_iter().collect()
+    }
+}
+
+impl<'de> Deserialize<'de> for Arguments {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Arguments {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        let mut may_repeat = false;
+        while let Some((name, value)) = map.next_entry::<String, Value>()? {
+            may_repeat = may_repeat || self.0.len() >= FEW || self.get(&name).is_some();
+            self.0.push((name, value));
+        }
+        Ok(if may_repeat { Object::from(self).into() } else { self })
+    }
+}
+
+/// What the checker needs of an object.
+pub(super) trait Members {
+    fn each(&mut self) -> impl ExactSizeIterator<Item = (&str, &mut Value)>;
+    fn has(&self, name: &str) -> bool;
+    fn keep(&mut self, keep: impl FnMut(&str, &mut Value) -> bool);
+}
+
+impl Members for Arguments {
+    fn each(&mut self) -> impl ExactSizeIterator<Item = (&str, &mut Value)> {
+        self.0.iter_mut().map(|(name, value)| (name.as_str(), value))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    fn keep(&mut self, mut keep: impl FnMut(&str, &mut Value) -> bool) {
+        self.0.retain_mut(|(name, value)| keep(name, value));
+    }
+}
+
+impl Members for Object {
+    fn each(&mut self) -> impl ExactSizeIterator<Item = (&str, &mut Value)> {
+        self.iter_mut().map(|(name, value)| (name.as_str(), value))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.contains_key(name)
+    }
+
+    fn keep(&mut self, mut keep: impl FnMut(&str, &mut Value) -> bool) {
+        self.retain(|name, value| keep(name, value));
+    }
+}
