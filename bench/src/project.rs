@@ -122,11 +122,10 @@ impl Project {
             .arg("--quiet")
             .current_dir(&self.folder)
             .env("CARGO_TARGET_DIR", target);
-        // `CARGO_INCREMENTAL` would also rebuild a dependency that is given by its path.
-        cargo.args([
-            "--config",
-            &format!("profile.dev.package.{}.incremental={is_incremental}", self.name),
-        ]);
+        // Cargo builds no dependency from a registry or from git incrementally, but it would ours,
+        // which is given by its path.
+        cargo.args(["--config", r#"profile.dev.package."*".incremental=false"#]);
+        cargo.args(["--config", &format!("profile.dev.package.{}.incremental={is_incremental}", self.name)]);
         assert!(cargo.status().unwrap().success(), "{} does not build", self.name);
         spent() - before
     }

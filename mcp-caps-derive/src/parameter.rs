@@ -1,6 +1,6 @@
 //! One parameter of a handler, and its `#[arg(..)]`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{Pat, PatType, Type, ext::IdentExt, spanned::Spanned};
 
@@ -30,6 +30,8 @@ pub struct Parameter {
     pub options: Options,
     /// `None` if the type has been reported as a mistake.
     pub ty: Option<TokenStream>,
+    /// Such a type is still held to the trait, but the compiler is spared sorting it.
+    pub is_plainly_owned: bool,
     pub type_span: Span,
     pub pattern_span: Span,
 }
@@ -61,7 +63,9 @@ impl Parameter {
         // Silencing a warning with `_` must not rename the argument.
         let bound = bound.map(|name| name.strip_prefix('_').unwrap_or(&name).to_owned());
         let ty = parameter.ty.to_token_stream();
+        let is_plainly_owned = is_plainly_owned(&ty);
         let mistake = match &*parameter.ty {
+            _ if is_plainly_owned => None,
             Type::Reference(it) if it.lifetime.as_ref().is_some_and(|it| it.ident == "static") => {
                 Some(
                     "a parameter is lent for one call, so it cannot be `'static`: remove the lifetime",
@@ -78,6 +82,7 @@ impl Parameter {
         mistake.inspect(|message| errors.at(&ty, message));
         Self {
             name: options.text("name").map(|it| it.value()).or(bound),
+            is_plainly_owned,
             type_span: ty.span(),
             ty: mistake.is_none().then(|| without_lifetimes(ty)),
             description,
@@ -86,6 +91,17 @@ impl Parameter {
             pattern_span,
         }
     }
+}
+
+fn is_plainly_owned(ty: &TokenStream) -> bool {
+    const OWNED: [&str; 16] = [
+        "String", "Option", "Vec", "bool", "f32", "f64", "i8", "i16", "i32", "i64", "isize", "u8",
+        "u16", "u32", "u64", "usize",
+    ];
+    ty.clone().into_iter().all(|token| match token {
+        TokenTree::Ident(name) => OWNED.contains(&&*name.to_string()),
+        token => matches!(token, TokenTree::Punct(it) if matches!(it.as_char(), '<' | '>')),
+    })
 }
 
 /// `Vec<&str>` would otherwise fail in the words of the borrow checker.

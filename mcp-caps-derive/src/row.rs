@@ -16,7 +16,7 @@ use crate::{
 /// The row, as an expression. `function` is the path by which the handler is called.
 pub fn row(handler: &Handler, function: &TokenStream) -> TokenStream {
     let Handler { name, options, .. } = handler;
-    let description = handler.description.iter();
+    let description = handler.description.clone().unwrap_or_else(|| quote!(""));
     let parameters = handler.parameters.iter().map(|it| parameter(it, handler));
     let shim = shim(handler, function);
     let kind = match handler.kind {
@@ -29,16 +29,10 @@ pub fn row(handler: &Handler, function: &TokenStream) -> TokenStream {
     let icons = options.values("icon");
     let icons = (!icons.is_empty()).then(|| quote!(icons: &[#(#icons),*],));
     let own = own_options(handler);
-    quote! {
-        __mcp::Handler {
-            #kind
-            name: #name,
-            #(description: #description,)*
-            parameters: &[#(#parameters),*],
-            code: &#shim,
-            #listing #icons #own
-            ..__mcp::Handler::BLANK
-        }
+    let row = quote!(__mcp::Handler::new(#name, #description, &[#(#parameters),*], &#shim));
+    match quote!(#kind #listing #icons #own) {
+        fields if fields.is_empty() => row,
+        fields => quote!(__mcp::Handler { #fields ..#row }),
     }
 }
 
@@ -111,7 +105,12 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
         parameter.type_span
     });
     let (place, hint) = (Ident::new(place, span), hint(parameter).into_iter());
-    let row = quote_spanned!(span=> <#ty as __mcp::Param<'_, _>>::SORT #(.hinted(#hint))* .#place(#name, #description));
+    let row = match parameter.is_plainly_owned && (place == "anywhere" || place == "argument") {
+        true => quote_spanned!(span=> __mcp::owned::<#ty>(#name, #description)),
+        false => {
+            quote_spanned!(span=> <#ty as __mcp::Param<'_, _>>::SORT #(.hinted(#hint))* .#place(#name, #description))
+        }
+    };
 
     let rules = ident("rules");
     let set = |option: &str| {
@@ -136,21 +135,9 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
     }
 }
 
-/// A hint costs build time, so a type that is plainly not `&str` goes without.
 fn hint(parameter: &Parameter) -> Option<TokenStream> {
-    let ty = parameter.ty.as_ref().filter(|ty| !is_plainly_owned(ty))?;
+    let ty = parameter.ty.as_ref().filter(|_| !parameter.is_plainly_owned)?;
     Some(quote_spanned!(generated_at(parameter.type_span)=> <__mcp::Hint<#ty>>::MARKER))
-}
-
-fn is_plainly_owned(ty: &TokenStream) -> bool {
-    const OWNED: [&str; 16] = [
-        "String", "Option", "Vec", "bool", "f32", "f64", "i8", "i16", "i32", "i64", "isize", "u8",
-        "u16", "u32", "u64", "usize",
-    ];
-    ty.clone().into_iter().all(|token| match token {
-        TokenTree::Ident(name) => OWNED.contains(&&*name.to_string()),
-        token => matches!(token, TokenTree::Punct(_)),
-    })
 }
 
 fn ident(name: &str) -> Ident {
@@ -164,7 +151,7 @@ fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
         let (ty, conditions, span) = (&parameter.ty, &parameter.conditions, generated_at(parameter.type_span));
         match hint(parameter) {
             Some(hint) => quote_spanned!(span=> #conditions <#ty as __mcp::Param<'_, _>>::take_hinted(#params, #hint)),
-            None => quote_spanned!(span=> #conditions <#ty as __mcp::Param<'_, _>>::take(#params)),
+            None => quote!(#conditions #params.owned()),
         }
     });
     let at_name = generated_at(handler.function.span());
@@ -183,16 +170,13 @@ fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
             (&it.name, &it.conditions, hook(it.options.value("complete")?, true));
         Some(quote!(#conditions (#name, #hook)))
     });
-    let instances = match handler.options.value("list").map(|function| hook(function, false)) {
-        Some(hook) => quote!(__mcp::Some(#hook)),
-        None => quote!(__mcp::None),
-    };
+    let completers: Vec<TokenStream> = completers.collect();
+    let completers =
+        (!completers.is_empty()).then(|| quote!(.with_completers(&[#(#completers),*])));
+    let instances = handler.options.value("list").map(|function| hook(function, false)).into_iter();
     quote! {
-        __mcp::Shim {
-            body: &<__mcp::Returns<#output>>::SHAPE.#how(|#params| #call),
-            completers: &[#(#completers),*],
-            instances: #instances,
-        }
+        __mcp::Shim::of(&<__mcp::Returns<#output>>::SHAPE.#how(|#params| #call))
+            #completers #(.with_instances(#instances))*
     }
 }
 

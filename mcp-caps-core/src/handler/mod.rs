@@ -32,5 +32,7 @@ pub use origin::{Caller, Root};
 pub(crate) use origin::{Client, Origin};
 pub(crate) use output::{Data, json_text};
 pub use output::{Output, Produced, Reply};
+#[doc(hidden)]
+pub use places::owned;
 pub use session::{Cancellation, Session};
 pub use shim::{Infallible, Returns, Shim};

@@ -33,6 +33,13 @@ impl<'call> Params<'call> {
         server(self.state)
     }
 
+    pub fn owned<T: Any>(&mut self) -> T {
+        match self.slot().take().map(<Box<dyn Any + Send>>::downcast) {
+            Some(Ok(value)) => *value,
+            _ => unreachable!("{MISMATCH}"),
+        }
+    }
+
     fn slot(&mut self) -> &'call mut Slot {
         self.slots.next().expect(MISMATCH)
     }
@@ -100,10 +107,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Param<'_, Argument<Owned
         Sort(Role::Argument(&ArgumentType::of::<T>()), PhantomData);
 
     fn take(params: &mut Params<'_>) -> Self {
-        match params.slot().take().map(<Box<dyn Any + Send>>::downcast) {
-            Some(Ok(value)) => *value,
-            _ => unreachable!("{MISMATCH}"),
-        }
+        params.owned()
     }
 }
 

@@ -3,7 +3,8 @@
 #![allow(missing_docs)]
 
 use super::param::{
-    Argument, Borrowed, ByReference, ByValue, InOption, Marker, Notifier, Owned, PerCall, Sort,
+    Argument, Borrowed, ByReference, ByValue, InOption, Marker, Notifier, Owned, Param, PerCall,
+    Sort,
 };
 use crate::manifest::{Parameter, Rules};
 
@@ -80,6 +81,11 @@ rule! {
 }
 
 type Words = &'static str;
+
+/// The row of an owned argument. With no marker to infer, it compiles in half the time.
+pub const fn owned<T: Param<'static, Taken>>(name: Words, description: Words) -> Parameter {
+    T::SORT.anywhere(name, description)
+}
 
 impl<T, M> Sort<T, M> {
     pub const fn hinted(self, _: Marker<M>) -> Self {

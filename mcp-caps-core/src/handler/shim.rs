@@ -9,11 +9,27 @@ use schemars::{Schema, SchemaGenerator};
 use super::{Error, Hook, Instance, Output, Produced, Result, param::Params};
 use crate::manifest::Code;
 
+type Completers = &'static [(&'static str, Hook<String>)];
+
 #[doc(hidden)]
 pub struct Shim {
     pub body: &'static dyn Body,
-    pub completers: &'static [(&'static str, Hook<String>)],
+    pub completers: Completers,
     pub instances: Option<Hook<Instance>>,
+}
+
+impl Shim {
+    pub const fn of(body: &'static dyn Body) -> Self {
+        Self { body, completers: &[], instances: None }
+    }
+
+    pub const fn with_completers(self, completers: Completers) -> Self {
+        Self { completers, ..self }
+    }
+
+    pub const fn with_instances(self, instances: Hook<Instance>) -> Self {
+        Self { instances: Some(instances), ..self }
+    }
 }
 
 impl Code for Shim {

@@ -137,6 +137,16 @@ impl Code for NoCode {
 
 impl Handler {
     #[doc(hidden)]
+    pub const fn new(
+        name: &'static str,
+        description: &'static str,
+        parameters: &'static [Parameter],
+        code: &'static dyn Code,
+    ) -> Self {
+        Self { name, description, parameters, code, ..Self::BLANK }
+    }
+
+    #[doc(hidden)]
     pub const BLANK: Self = Self {
         kind: Kind::Tool,
         name: "",
