@@ -123,7 +123,10 @@ fn check_default(default: &Value, argument: &ArgumentType, schema: &Schema) -> R
 fn add_member(root: &mut Value, name: &str, schema: impl Into<Value>, is_required: bool) {
     root["properties"][name] = schema.into();
     if is_required {
-        root["required"] = [members(&root["required"]), &[name.into()]].concat().into();
+        match &mut root["required"] {
+            Value::Array(required) => required.push(name.into()),
+            none => *none = json!([name]),
+        }
     }
 }
 

@@ -82,126 +82,116 @@ const UNSUPPORTED: [&str; 6] = [
 ];
 
 impl Shape {
-    pub(crate) fn compile(schema: &Object) -> Result<Self, String> {
-        let root = Value::Object(schema.clone());
-        let mut compiler = Compiler { root: &root, nodes: Vec::new(), references: HashMap::new() };
-        compiler.reference("#")?;
+    pub(crate) fn compile(root: &Object) -> Result<Self, String> {
+        let nodes = vec![Node::default()];
+        let mut compiler = Compiler { root, nodes, references: HashMap::new() };
+        compiler.nodes[0] = compiler.node(root)?;
+        compiler.nodes.shrink_to_fit();
         Ok(Self { nodes: compiler.nodes })
     }
 }
 
 struct Compiler<'a> {
-    root: &'a Value,
+    root: &'a Object,
     nodes: Vec<Node>,
     references: HashMap<&'a str, NodeId>,
 }
 
 impl<'a> Compiler<'a> {
     fn reference(&mut self, target: &'a str) -> Result<NodeId, String> {
-        if let Some(known) = self.references.get(target) {
+        if let Some(known) = self.references.get(target).or((target == "#").then_some(&0)) {
             return Ok(*known);
         }
-        let pointer = percent_encoding::percent_decode_str(target).decode_utf8_lossy();
-        let schema = pointer.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
+        let schema =
+            self.resolve(&percent_encoding::percent_decode_str(target).decode_utf8_lossy());
         let schema = schema.ok_or(format!("`$ref` {target} does not point into the schema"))?;
         self.references.insert(target, self.nodes.len());
         self.add(schema)
     }
 
-    fn add(&mut self, schema: &'a Value) -> Result<NodeId, String> {
-        let id = self.nodes.len();
-        self.nodes.push(Node::default());
-        self.nodes[id] = self.node(schema)?;
-        Ok(id)
+    fn resolve(&self, pointer: &str) -> Option<&'a Value> {
+        let path = pointer.strip_prefix("#/")?;
+        let (keyword, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+        self.root.get(keyword)?.pointer(rest)
     }
 
-    fn optional(&mut self, schema: Keywords<'a>, key: &str) -> Result<Option<NodeId>, String> {
-        schema.get(key).map(|it| self.add(it)).transpose()
+    fn add(&mut self, schema: &'a Value) -> Result<NodeId, String> {
+        let id = self.nodes.len();
+        self.nodes.push(Node { forbidden: *schema == false, ..Node::default() });
+        if let Value::Object(keywords) = schema {
+            self.nodes[id] = self.node(keywords)?;
+        }
+        Ok(id)
     }
 
     fn each(&mut self, schemas: &'a Value) -> Result<Vec<NodeId>, String> {
         members(schemas).iter().map(|it| self.add(it)).collect()
     }
 
-    fn named(&mut self, schemas: &'a Value) -> Result<Vec<(String, NodeId)>, String> {
-        let schemas = schemas.as_object().into_iter().flatten();
-        schemas.map(|(name, schema)| Ok((name.clone(), self.add(schema)?))).collect()
-    }
-
-    fn node(&mut self, schema: &'a Value) -> Result<Node, String> {
-        let whole = schema;
-        let schema = Keywords(whole.as_object());
-        if let Some(keyword) = UNSUPPORTED.iter().find(|it| schema.get(it).is_some()) {
-            return Err(format!("the keyword `{keyword}` cannot be enforced"));
-        }
-        let count = |min, max| Count { min: schema.at(min).as_u64(), max: schema.at(max).as_u64() };
-        let bounds = [
-            (Bound::AtLeast, "minimum"),
-            (Bound::AtMost, "maximum"),
-            (Bound::Above, "exclusiveMinimum"),
-            (Bound::Below, "exclusiveMaximum"),
-        ];
-        let bound =
-            |(bound, key): (Bound, &str)| Some((bound, schema.at(key).as_number()?.clone()));
-        let type_names = members(schema.at("type")).iter().chain([schema.at("type")]);
-        let required = members(schema.at("required")).iter().filter_map(Value::as_str);
-        let patterned = self.named(schema.at("patternProperties"))?.into_iter();
-
-        let mut all = self.each(schema.at("allOf"))?;
-        if let Some(target) = schema.at("$ref").as_str() {
-            all.push(self.reference(target)?);
-        }
-        let condition = match self.optional(schema, "if")? {
-            Some(test) => {
-                Some((test, self.optional(schema, "then")?, self.optional(schema, "else")?))
+    fn node(&mut self, keywords: &'a Object) -> Result<Node, String> {
+        let mut node = Node::default();
+        for (keyword, value) in keywords {
+            let named = || value.as_object().into_iter().flatten();
+            let mut bound =
+                |bound| node.bounds.extend(value.as_number().map(|it| (bound, it.clone())));
+            match keyword.as_str() {
+                "type" => {
+                    for name in members(value).iter().chain([value]).filter_map(Value::as_str) {
+                        node.types.push(json_type(name)?);
+                    }
+                }
+                "const" => node.values = Some(vec![value.clone()]),
+                "enum" if node.values.is_none() => node.values = value.as_array().cloned(),
+                "minimum" => bound(Bound::AtLeast),
+                "maximum" => bound(Bound::AtMost),
+                "exclusiveMinimum" => bound(Bound::Above),
+                "exclusiveMaximum" => bound(Bound::Below),
+                "multipleOf" => node.multiple_of = value.as_f64(),
+                "minLength" => node.characters.min = value.as_u64(),
+                "maxLength" => node.characters.max = value.as_u64(),
+                "pattern" => node.pattern = value.as_str().map(regex).transpose()?,
+                "format" => node.format = value.as_str().and_then(Format::named),
+                "minItems" => node.item_count.min = value.as_u64(),
+                "maxItems" => node.item_count.max = value.as_u64(),
+                "uniqueItems" => node.unique = *value == true,
+                "prefixItems" => node.leading_items = self.each(value)?,
+                "items" => node.items = Some(self.add(value)?),
+                "minProperties" => node.member_count.min = value.as_u64(),
+                "maxProperties" => node.member_count.max = value.as_u64(),
+                "properties" => {
+                    for (name, schema) in named() {
+                        node.properties.push((name.clone(), self.add(schema)?));
+                    }
+                }
+                "patternProperties" => {
+                    for (pattern, schema) in named() {
+                        node.patterned.push((regex(pattern)?, self.add(schema)?));
+                    }
+                }
+                "required" => {
+                    node.required
+                        .extend(members(value).iter().filter_map(Value::as_str).map(Into::into));
+                }
+                "propertyNames" => node.names = Some(self.add(value)?),
+                "additionalProperties" => node.others = Some(self.add(value)?),
+                IGNORES_OTHERS => node.ignores_others = *value == true,
+                "allOf" => node.all.append(&mut self.each(value)?),
+                "$ref" => node.all.extend(value.as_str().map(|it| self.reference(it)).transpose()?),
+                "anyOf" => node.any = self.each(value)?,
+                "oneOf" => node.one = self.each(value)?,
+                "not" => node.not = Some(self.add(value)?),
+                "if" => {
+                    let test = self.add(value)?;
+                    let mut branch = |key| keywords.get(key).map(|it| self.add(it)).transpose();
+                    node.condition = Some((test, branch("then")?, branch("else")?));
+                }
+                keyword if UNSUPPORTED.contains(&keyword) => {
+                    return Err(format!("the keyword `{keyword}` cannot be enforced"));
+                }
+                _ => {}
             }
-            None => None,
-        };
-        Ok(Node {
-            forbidden: *whole == false,
-            types: type_names.filter_map(Value::as_str).map(json_type).collect::<Result<_, _>>()?,
-            values: match schema.get("const") {
-                Some(value) => Some(vec![value.clone()]),
-                None => schema.at("enum").as_array().cloned(),
-            },
-            bounds: bounds.into_iter().filter_map(bound).collect(),
-            multiple_of: schema.at("multipleOf").as_f64(),
-            characters: count("minLength", "maxLength"),
-            pattern: schema.at("pattern").as_str().map(regex).transpose()?,
-            format: schema.at("format").as_str().and_then(Format::named),
-            item_count: count("minItems", "maxItems"),
-            unique: schema.at("uniqueItems") == true,
-            leading_items: self.each(schema.at("prefixItems"))?,
-            items: self.optional(schema, "items")?,
-            member_count: count("minProperties", "maxProperties"),
-            properties: self.named(schema.at("properties"))?,
-            required: required.map(str::to_owned).collect(),
-            patterned: patterned
-                .map(|(p, id)| Ok((regex(&p)?, id)))
-                .collect::<Result<_, String>>()?,
-            names: self.optional(schema, "propertyNames")?,
-            others: self.optional(schema, "additionalProperties")?,
-            ignores_others: schema.at(IGNORES_OTHERS) == true,
-            all,
-            any: self.each(schema.at("anyOf"))?,
-            one: self.each(schema.at("oneOf"))?,
-            not: self.optional(schema, "not")?,
-            condition,
-        })
-    }
-}
-
-/// A schema has a few keywords and is asked for forty, so a search beats hashing each.
-#[derive(Clone, Copy)]
-struct Keywords<'a>(Option<&'a Object>);
-
-impl<'a> Keywords<'a> {
-    fn get(self, keyword: &str) -> Option<&'a Value> {
-        self.0?.iter().find(|it| it.0 == keyword).map(|it| it.1)
-    }
-
-    fn at(self, keyword: &str) -> &'a Value {
-        self.get(keyword).unwrap_or(&Value::Null)
+        }
+        Ok(node)
     }
 }
 

@@ -76,7 +76,10 @@ impl Lane {
             watchdog: thread::current(),
             is_watchdog_asleep: false.into(),
         });
-        let serving = protocol.spawn(serve(lane.clone()));
+        let serving = {
+            let _context = workers.enter();
+            protocol.spawn(serve(lane.clone()))
+        };
         let (finish, finished) = std::sync::mpsc::channel();
         let watchdog = thread::current();
         protocol.spawn(async move {

@@ -31,12 +31,15 @@ impl Server {
     ///
     /// If the server is wrongly declared, or the streams cannot be taken.
     pub fn serve_stdio(self) -> Result<(), ServeError> {
-        Lane::run(|lane| async move {
-            let engine = Engine::new(self, Placement::Lane(lane))?;
-            signals::close_on_signal(engine.room.closing.clone())?;
-            let (input, output, _restore) = process::take_stdio()?;
-            serve(engine, input, output).await;
-            Ok(())
+        Lane::run(|lane| {
+            let engine = Engine::new(self, Placement::Lane(lane));
+            async move {
+                let engine = engine?;
+                signals::close_on_signal(engine.room.closing.clone())?;
+                let (input, output, _restore) = process::take_stdio()?;
+                serve(engine, input, output).await;
+                Ok(())
+            }
         })?
     }
 
