@@ -18,6 +18,11 @@ pub use limits::Limits;
 #[doc(hidden)]
 pub use {rmcp, schemars, serde, serde_json, tokio, url};
 
+/// Each type of task costs every clean build its own copy of tokio's machinery, so we have one.
+fn spawn(task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<()> {
+    tokio::spawn(futures::FutureExt::boxed(task))
+}
+
 /// No user code runs while one of our locks is held, so a poisoned one still guards sound data.
 trait Lock<T> {
     fn locked(&self) -> MutexGuard<'_, T>;

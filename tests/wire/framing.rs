@@ -28,6 +28,24 @@ fn what_is_not_json_rpc_gets_no_reply_and_the_connection_goes_on() {
 }
 
 #[test]
+fn a_call_means_the_same_however_its_json_is_spelled() {
+    let raw = Raw::open(Echo, R4, &[]);
+    let repeats = r#""value":"earlier","#.repeat(40);
+    for line in [
+        r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"anything","arguments":{"value":7}}}"#,
+        r#"{ "params": { "arguments": { "value": 7 }, "name": "anything" }, "id": 1, "method": "tools/call", "jsonrpc": "2.0" }"#,
+        r#"{"jsonrpc":"2.0","id":1,"method":"tools\/call","params":{"name":"anything","arguments":{"v\u0061lue":7}}}"#,
+        r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"anything","arguments":{"value":1,"value":7}}}"#,
+        &format!(
+            r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"anything","arguments":{{{repeats}"value":7}}}}}}"#
+        ),
+    ] {
+        raw.wire.send_bytes(format!("{line}\n"));
+        assert_eq!(raw.wire.receive().unwrap()["result"]["content"][0]["text"], "7", "{line}");
+    }
+}
+
+#[test]
 fn a_truncated_last_line_loses_no_other_reply() {
     let raw = Raw::open(Echo, R4, &[]);
     raw.wire.send_bytes(format!("{}\n{}", ping(1), &ping(2)[..20]));

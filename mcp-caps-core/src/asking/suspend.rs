@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use futures::FutureExt;
 use rmcp::ErrorData;
 use tokio::sync::oneshot;
 
@@ -50,13 +51,9 @@ impl Suspended {
         let (claim, claimed) = oneshot::channel();
         self.handles.locked().insert(asks.state.clone(), (binding, claim));
         let seat = self.room.seat(exchange.origin.owner.clone(), binding.bytes);
-        self.room.detached.spawn(self.clone().keep(
-            asks.state.clone(),
-            run,
-            questions,
-            seat,
-            claimed,
-        ));
+        self.room
+            .detached
+            .spawn(self.clone().keep(asks.state.clone(), run, questions, seat, claimed).boxed());
         Ok(Round::Asks(asks))
     }
 

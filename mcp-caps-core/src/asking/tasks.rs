@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use futures::future::BoxFuture;
+use futures::{FutureExt, future::BoxFuture};
 use jiff::Timestamp;
 use rmcp::{
     ErrorData,
@@ -125,12 +125,9 @@ impl TaskTable {
             cancellation: CancellationToken::new(),
         };
         let task = self.describe(&id, &record);
-        self.room.detached.spawn(self.clone().drive(
-            id.clone(),
-            run,
-            record.cancellation.clone(),
-            conclude,
-        ));
+        self.room.detached.spawn(
+            self.clone().drive(id.clone(), run, record.cancellation.clone(), conclude).boxed(),
+        );
         table.records.insert(id, record);
         Ok(task)
     }

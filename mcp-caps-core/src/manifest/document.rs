@@ -186,7 +186,7 @@ impl HandlerRecord {
 
 fn sorted(names: impl Iterator<Item = impl ToString>) -> Vec<String> {
     let mut names: Vec<String> = names.map(|it| it.to_string()).collect();
-    names.sort();
+    names.sort_unstable();
     names.dedup();
     names
 }
@@ -239,7 +239,8 @@ impl SavedManifest {
 
     pub(crate) fn extend(&mut self, records: impl IntoIterator<Item = HandlerRecord>) {
         self.handlers.extend(records);
-        self.handlers.sort_by(|a, b| (a.kind, &a.name, &a.uri).cmp(&(b.kind, &b.name, &b.uri)));
+        self.handlers
+            .sort_unstable_by(|a, b| (a.kind, &a.name, &a.uri).cmp(&(b.kind, &b.name, &b.uri)));
     }
 
     fn summary(&self) -> (String, String) {

@@ -1,10 +1,14 @@
 //! A server's handlers, ready to be found and called.
 
-use std::{any::Any, collections::HashMap, sync::Arc};
+use std::{
+    any::Any,
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use super::routes::Routes;
 use crate::{
-    handler::Shim,
+    handler::{Shim, json_text},
     manifest::{Handler, Inputs, Kind, Manifest, Outputs, Role, Scope, SetupError},
     schema::{Object, types_of},
     vocabulary::Capability,
@@ -22,6 +26,7 @@ pub(super) struct Entry {
     pub(super) meta: Object,
     /// Such a handler needs no `Call` and no driver.
     pub(super) takes_only_arguments: bool,
+    mirrors_arguments: OnceLock<bool>,
 }
 
 pub(super) struct Catalog {
@@ -81,7 +86,15 @@ impl Entry {
                 .parameters
                 .iter()
                 .all(|it| matches!(it.role, Role::Argument(_))),
+            mirrors_arguments: OnceLock::new(),
         })
+    }
+
+    /// Whether an argument may have a copy in an HTTP header, which must then match it.
+    pub(super) fn mirrors_arguments(&self) -> bool {
+        *self
+            .mirrors_arguments
+            .get_or_init(|| json_text(&*self.inputs.schema).contains("x-mcp-header"))
     }
 }
 

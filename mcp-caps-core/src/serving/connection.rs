@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use futures::FutureExt;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::*,
@@ -70,6 +71,16 @@ impl Connection {
         Ok(exchange(self.origin(&context)?, context))
     }
 
+    /// `input` is what rmcp has read of a call, unless the HTTP service was there first.
+    #[cfg_attr(not(feature = "http"), allow(unused_mut))]
+    fn call(&self, input: Input, mut context: Context) -> Result<(Input, Exchange), ErrorData> {
+        #[cfg(feature = "http")]
+        if let Some((origin, input)) = super::http::taken(&mut context) {
+            return Ok((input, exchange(origin, context)));
+        }
+        Ok((input, self.exchange(context)?))
+    }
+
     fn task_origin(&self, context: Context) -> Result<Origin, ErrorData> {
         let origin = self.exchange(context)?.origin;
         let negotiated = origin.negotiation().require([Need::Capability(Capability::Tasks)]);
@@ -95,6 +106,7 @@ fn cursor(params: Option<&PaginatedRequestParams>) -> Option<&str> {
     params?.cursor.as_deref()
 }
 
+// rmcp makes one future of all these and copies it several times, so the large ones are boxed.
 impl ServerHandler for Connection {
     fn get_info(&self) -> ServerConfig {
         self.engine.introduce(
@@ -136,7 +148,7 @@ impl ServerHandler for Connection {
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if let Some(Handshake { listener: Some(listener), forwarding, .. }) = self.handshake.get() {
             forwarding.get_or_init(|| {
-                AbortOnDropHandle::new(tokio::spawn(listen::forward(
+                AbortOnDropHandle::new(crate::spawn(listen::forward(
                     listener.clone(),
                     context.peer,
                 )))
@@ -150,10 +162,11 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         if self.engine.unchecked.has(&params.name) {
-            return Box::pin(self.engine.call_unchecked(params, context)).await;
+            return self.engine.call_unchecked(params, context).boxed().await;
         }
         let input = Input::new(params.arguments, params.input_responses, params.request_state);
-        self.engine.call_tool_and_sign(&params.name, input, self.exchange(context)?).await
+        let (input, exchange) = self.call(input, context)?;
+        self.engine.call_tool_and_sign(&params.name, input, exchange).boxed().await
     }
 
     async fn get_prompt(
@@ -162,7 +175,8 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
         let input = Input::new(params.arguments, params.input_responses, params.request_state);
-        self.engine.get_prompt(&params.name, input, self.exchange(context)?).await
+        let (input, exchange) = self.call(input, context)?;
+        self.engine.get_prompt(&params.name, input, exchange).boxed().await
     }
 
     async fn read_resource(
@@ -171,14 +185,15 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let input = Input::new(None::<Object>, params.input_responses, params.request_state);
-        self.engine.read_resource(&params.uri, input, self.exchange(context)?).await
+        let (input, exchange) = self.call(input, context)?;
+        self.engine.read_resource(&params.uri, input, exchange).boxed().await
     }
 
     /// rmcp checks `Mcp-Param-*` headers against this.
     fn get_tool(&self, name: &str) -> Option<Tool> {
         let own = self.engine.catalog.named(Kind::Tool, name);
-        own.map(|it| Tool::new_with_raw("", None, it.inputs.schema.clone()))
-            .or_else(|| self.engine.unchecked.tool(name))
+        let Some(own) = own else { return self.engine.unchecked.tool(name) };
+        own.mirrors_arguments().then(|| Tool::new_with_raw("", None, own.inputs.schema.clone()))
     }
 
     async fn list_tools(
@@ -202,7 +217,7 @@ impl ServerHandler for Connection {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
-        self.engine.list_resources(cursor(params.as_ref()), &self.origin(&context)?).await
+        self.engine.list_resources(cursor(params.as_ref()), &self.origin(&context)?).boxed().await
     }
 
     async fn list_resource_templates(
@@ -218,7 +233,7 @@ impl ServerHandler for Connection {
         params: CompleteRequestParams,
         context: Context,
     ) -> Result<CompleteResult, ErrorData> {
-        self.engine.complete(params, self.origin(&context)?.revision()).await
+        self.engine.complete(params, self.origin(&context)?.revision()).boxed().await
     }
 
     async fn set_level(
@@ -266,7 +281,7 @@ impl ServerHandler for Connection {
                 |at| opening.remove(at).1,
             )?
         };
-        self.engine.stream(&listener, &context).await
+        self.engine.stream(&listener, &context).boxed().await
     }
 
     async fn get_task(

@@ -110,7 +110,7 @@ impl Engine {
             let slots = entry.handler.parameters.iter().map(|_| None).collect();
             let job = self.start(entry, call, slots);
             let (closing, name) = (self.room.closing.clone(), entry.name.clone());
-            tokio::spawn(async move {
+            crate::spawn(async move {
                 if let Some(Some(Err(error))) = closing.run_until_cancelled(job).await {
                     tracing::error!(job = name, %error, "a background job failed");
                 }

@@ -1,7 +1,10 @@
 //! Reading a message as far as dispatch needs. The busiest requests are read here in full, in one
 //! pass: rmcp's untagged enums would try each type in turn.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{
+    borrow::Cow,
+    sync::{Arc, Mutex},
+};
 
 use rmcp::{
     ErrorData,
@@ -12,6 +15,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{identify, invoke::Input};
 use crate::{
+    Lock,
     handler::{Answers, Client, Origin},
     schema::{Arguments, excerpt},
 };
@@ -115,13 +119,15 @@ pub(super) struct Meta<'a> {
 pub(super) struct Text<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
 
 /// The last stateless declaration, as its exact text, and what came of it. Clients repeat it.
+///
+/// Callers can share a stateless `Client`, since only a handshake lets one remember anything.
 #[derive(Default)]
-pub(super) struct LastDeclared(Option<([String; 3], Arc<Client>)>);
+pub(super) struct LastDeclared(Mutex<Option<([String; 3], Arc<Client>)>>);
 
 impl LastDeclared {
     /// After a handshake, `_meta` has no say in what was negotiated.
     pub(super) fn origin(
-        &mut self,
+        &self,
         handshake: Option<&Arc<Client>>,
         meta: Option<Meta<'_>>,
     ) -> Result<Origin, ErrorData> {
@@ -139,13 +145,13 @@ impl LastDeclared {
         Ok(origin)
     }
 
-    fn client(&mut self, declared: [&str; 3]) -> Result<Arc<Client>, ErrorData> {
-        if let Some((_, client)) = self.0.as_ref().filter(|it| it.0 == declared) {
+    fn client(&self, declared: [&str; 3]) -> Result<Arc<Client>, ErrorData> {
+        if let Some((_, client)) = self.0.locked().as_ref().filter(|it| it.0 == declared) {
             return Ok(client.clone());
         }
         let [version, capabilities, info] = declared.map(|it| parse::<Value>("_meta", it));
         let client = identify::stateless_client(&version?, capabilities?, info?)?;
-        self.0 = Some((declared.map(Into::into), client.clone()));
+        *self.0.locked() = Some((declared.map(Into::into), client.clone()));
         Ok(client)
     }
 }

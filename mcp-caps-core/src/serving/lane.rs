@@ -5,9 +5,11 @@
 //! any thread can then take the next turn.
 
 use std::{
+    cell::OnceCell,
     collections::VecDeque,
     future::poll_fn,
     io,
+    panic::AssertUnwindSafe,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
@@ -17,6 +19,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures::FutureExt;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use super::placement::Job;
@@ -52,48 +55,81 @@ struct Queue {
     is_help_coming: bool,
 }
 
+thread_local! {
+    static LED: OnceCell<Arc<Lane>> = const { OnceCell::new() };
+}
+
+pub(super) fn cores() -> usize {
+    thread::available_parallelism().map_or(2, |cores| cores.get().max(2))
+}
+
 impl Lane {
     /// Runs `serve` to its end. The calling thread becomes the watchdog.
     pub(super) fn run<F>(serve: impl FnOnce(Arc<Self>) -> F) -> io::Result<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let cores = thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
-        let workers = Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
-        // Jobs and workers wake their requests through the global queue, which must not wait for a
-        // burst of new ones.
-        let protocol = Arc::new(
-            Builder::new_current_thread()
-                .global_queue_interval(1)
-                .event_interval(EVENT_INTERVAL)
-                .enable_all()
-                .build()?,
-        );
-        let lane = Arc::new(Self {
-            workers: workers.handle().clone(),
+        let workers = Builder::new_multi_thread().worker_threads(cores()).enable_all().build()?;
+        let output = Self::new(workers.handle().clone()).block_on(serve);
+        // A thread may still be blocked, in a handler or on a terminal.
+        workers.shutdown_background();
+        output
+    }
+
+    /// Runs `work` on one more lane, which shares this one's workers.
+    #[cfg(feature = "http")]
+    pub(super) fn beside(&self, work: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
+        let workers = self.workers.clone();
+        let watch = move || {
+            if let Err(error) = Self::new(workers).block_on(|_| work) {
+                tracing::error!(%error, "a protocol thread stopped");
+            }
+        };
+        thread::Builder::new().spawn(watch).map(drop)
+    }
+
+    fn new(workers: Handle) -> Arc<Self> {
+        Arc::new(Self {
+            workers,
             queue: Mutex::default(),
             beat: 0.into(),
             watchdog: thread::current(),
             is_watchdog_asleep: false.into(),
-        });
+        })
+    }
+
+    fn block_on<F>(self: Arc<Self>, serve: impl FnOnce(Arc<Self>) -> F) -> io::Result<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        // Jobs and workers wake their requests through the global queue, which must not wait for a
+        // burst of new ones.
+        let protocol = Builder::new_current_thread()
+            .global_queue_interval(1)
+            .event_interval(EVENT_INTERVAL)
+            .enable_all()
+            .build()?;
         let serving = {
-            let _context = workers.enter();
-            protocol.spawn(serve(lane.clone()))
+            let _context = self.workers.enter();
+            serve(self.clone())
         };
         let (finish, finished) = std::sync::mpsc::channel();
         let watchdog = thread::current();
-        protocol.spawn(async move {
-            drop(finish.send(serving.await));
+        let serving = AssertUnwindSafe(serving).catch_unwind().map(move |output| {
+            drop(finish.send(output));
             watchdog.unpark();
         });
-
-        let output = lane.watch(&protocol, || finished.try_recv().ok());
-        // A thread may still be blocked, in a handler or on a terminal.
-        workers.shutdown_background();
-        output?.map_err(io::Error::other)
+        protocol.spawn(serving.boxed());
+        let output = self.watch(&Arc::new(protocol), || finished.try_recv().ok())?;
+        output.map_err(|_| io::Error::other("serving panicked"))
     }
 
+    /// Gives the job to the lane that this thread leads, or else to this one.
     pub(super) fn submit(self: &Arc<Self>, job: Job) {
+        LED.with(|led| led.get().unwrap_or(self).enqueue(job));
+    }
+
+    fn enqueue(self: &Arc<Self>, job: Job) {
         let mut queue = self.queue.locked();
         queue.wary_until.take_if(|until| *until <= Instant::now());
         if queue.wary_until.is_some() {
@@ -136,7 +172,11 @@ impl Lane {
     fn appoint_leader(self: &Arc<Self>, protocol: &Arc<Runtime>) -> io::Result<()> {
         let (lane, protocol) = (self.clone(), protocol.clone());
         let leader = thread::Builder::new().name("mcp-caps".into()).stack_size(STACK_BYTES);
-        leader.spawn(move || while lane.take_turn(&protocol) {}).map(drop)
+        let lead = move || {
+            LED.with(|led| drop(led.set(lane.clone())));
+            while lane.take_turn(&protocol) {}
+        };
+        leader.spawn(lead).map(drop)
     }
 
     /// Runs the protocol until there are jobs, and then those. False if this thread was replaced.

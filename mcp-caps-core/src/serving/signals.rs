@@ -13,7 +13,7 @@ pub(super) fn close_on_signal(closing: CancellationToken) -> io::Result<()> {
     let (mut interrupt, mut terminate) =
         (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
 
-    tokio::spawn(async move {
+    crate::spawn(async move {
         for _ in 0..2 {
             tokio::select! {
                 _ = interrupt.recv() => {}

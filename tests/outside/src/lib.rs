@@ -148,6 +148,11 @@ impl Fixture {
     }
 
     #[tool]
+    fn routed(#[arg(header = "Region")] region: String) -> String {
+        region
+    }
+
+    #[tool]
     fn whoami(session: &Session) -> String {
         format!("{:?} {:?}", session.caller().map(caps::Caller::id), session.capabilities())
     }

@@ -38,7 +38,8 @@ impl Wire {
         std::thread::spawn(move || {
             let ((mut writer, server_input), (server_output, reader)) =
                 (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
-            runtime.spawn(async move {
+            let _context = runtime.enter();
+            crate::spawn(async move {
                 while let Some(bytes) = to_write.recv().await
                     && writer.write_all(&bytes).await.is_ok()
                 {}

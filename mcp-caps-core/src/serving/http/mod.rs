@@ -1,7 +1,10 @@
 //! Streamable HTTP, for both eras on one endpoint. rmcp speaks it; we stand in front.
 
+mod accept;
 mod options;
+mod prepare;
 mod service;
+mod sessions;
 
 use std::{
     net::{SocketAddr, ToSocketAddrs},
@@ -9,19 +12,19 @@ use std::{
     time::Duration,
 };
 
-use axum::{
-    http::{header::AUTHORIZATION, request::Parts},
-    serve::ListenerExt,
-};
+use axum::http::{header::AUTHORIZATION, request::Parts};
 use rmcp::{RoleServer, service::RequestContext};
 
-use super::{ServeError, Server, engine::Engine, placement::Placement, signals};
+use super::{
+    ServeError, Server, engine::Engine, invoke::Input, lane::Lane, placement::Placement, signals,
+};
 use crate::{
     asking::hex_digest,
     handler::{Caller, Client, Origin},
     manifest::SetupError,
 };
 pub use options::HttpOptions;
+use prepare::{Declared, Taken};
 pub use service::HttpService;
 
 impl Server {
@@ -51,42 +54,33 @@ impl Server {
     ) -> Result<(), ServeError> {
         let addresses: Vec<SocketAddr> = address.to_socket_addrs()?.collect();
         let options = options.for_listening_on(&addresses)?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-        let served = runtime.block_on(async {
-            let service = self.http_service(&options)?;
-            signals::close_on_signal(service.engine().room.closing.clone())?;
+        Lane::run(|lane| async move {
+            let engine = Engine::new(self, Placement::Lane(lane.clone()))?;
+            let service = HttpService::new(engine.clone(), &options)?;
+            signals::close_on_signal(engine.room.closing.clone())?;
             let listener = tokio::net::TcpListener::bind(&addresses[..]).await?;
-            eprintln!("Serving MCP at http://{}/mcp", listener.local_addr()?);
-            serve(listener, service).await
-        });
-        runtime.shutdown_background();
-        served
+            let address = listener.local_addr()?;
+            let connections = accept::serve(listener, &service, &lane)?;
+            engine.start_jobs();
+            eprintln!("Serving MCP at http://{address}/mcp");
+
+            engine.room.closing.cancelled().await;
+            service.shut_down().await;
+            // Only a client that has stopped reading can hold a connection open now.
+            drop(tokio::time::timeout(Duration::from_secs(2), connections.wait()).await);
+            Ok(())
+        })?
     }
 }
 
-async fn serve(listener: tokio::net::TcpListener, service: HttpService) -> Result<(), ServeError> {
-    // Nagle's algorithm would hold the end of each streamed reply back for 40 ms.
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let app = axum::Router::new().route_service("/mcp", service.clone());
-    let closing = service.engine().room.closing.clone();
-    let serving = tokio::spawn(
-        axum::serve(listener, app)
-            .with_graceful_shutdown(closing.clone().cancelled_owned())
-            .into_future(),
-    );
-    closing.cancelled().await;
-    service.shut_down().await;
-    // Only a client that has stopped reading can hold a connection open now.
-    drop(tokio::time::timeout(Duration::from_secs(2), serving).await);
-    Ok(())
-}
-
-/// The client of an `initialize`, read before rmcp's types could drop anything from it.
-#[derive(Clone)]
-struct Declared(Arc<Client>);
-
 pub(super) fn declared_client(context: &RequestContext<RoleServer>) -> Option<Arc<Client>> {
     Some(context.extensions.get::<Parts>()?.extensions.get::<Declared>()?.0.clone())
+}
+
+/// What [`prepare`] took out of the body of a call.
+pub(super) fn taken(context: &mut RequestContext<RoleServer>) -> Option<(Origin, Input)> {
+    let Taken(origin, input) = context.extensions.get_mut::<Parts>()?.extensions.remove()?;
+    Some((origin, input))
 }
 
 /// Without a [`Caller`] from middleware, state is bound to the request's credentials.

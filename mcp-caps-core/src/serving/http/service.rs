@@ -1,36 +1,33 @@
 use std::{
-    collections::HashMap,
     convert::Infallible,
-    sync::{Arc, Mutex},
+    sync::Arc,
     task::{Context, Poll},
     time::Duration,
 };
 
 use axum::{
     body::{Body, Bytes},
-    http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Parts},
+    http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header, request::Parts},
 };
 use futures::future::BoxFuture;
-use memchr::memmem;
 use rmcp::{
     ErrorData,
     model::ServerJsonRpcMessage,
-    transport::streamable_http_server::{
-        StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
-    },
+    transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService},
 };
-use serde_json::Value;
 
-use super::{Declared, HttpOptions};
+use super::{
+    HttpOptions,
+    prepare::{Declared, Preparer},
+    sessions::{Owner, Sessions},
+};
 use crate::{
-    Lock,
     asking::hex_digest,
-    handler::{Caller, Client},
     manifest::SetupError,
     serving::{
         connection::Connection,
         engine::{Engine, over_limit},
-        identify,
+        envelope::LastDeclared,
         outline::{Outline, too_deep, too_large},
     },
 };
@@ -43,17 +40,11 @@ pub struct HttpService(Arc<Endpoint>);
 
 struct Endpoint {
     engine: Arc<Engine>,
-    protocol: StreamableHttpService<Connection, LocalSessionManager>,
-    manager: Arc<LocalSessionManager>,
+    protocol: StreamableHttpService<Connection, Sessions>,
+    sessions: Arc<Sessions>,
     /// Digests are compared, so that the time taken says nothing about the token.
     token_digest: Option<String>,
-    sessions: Mutex<HashMap<HeaderValue, SessionOwner>>,
-}
-
-#[derive(Clone)]
-struct SessionOwner {
-    caller: Option<Caller>,
-    client: Arc<Client>,
+    last_declared: LastDeclared,
 }
 
 struct Refusal(StatusCode, ErrorData);
@@ -64,10 +55,7 @@ impl HttpService {
         if token == Some("") {
             return Err(SetupError("the bearer token is empty".into()));
         }
-        let limits = &engine.room.limits;
-        let mut manager = LocalSessionManager::default();
-        manager.session_config.keep_alive = Some(limits.session_idle);
-        let manager = Arc::new(manager);
+        let sessions = Arc::new(Sessions::new(engine.room.limits.session_idle));
         let config = StreamableHttpServerConfig::default()
             .with_json_response(true)
             .with_allowed_hosts(&options.hosts)
@@ -76,15 +64,15 @@ impl HttpService {
         let shared = engine.clone();
         let protocol = StreamableHttpService::new(
             move || Ok(Connection::new(shared.clone())),
-            manager.clone(),
+            sessions.clone(),
             config,
         );
         Ok(Self(Arc::new(Endpoint {
             engine,
             protocol,
-            manager,
+            sessions,
             token_digest: token.map(hex_digest),
-            sessions: Mutex::default(),
+            last_declared: LastDeclared::default(),
         })))
     }
 
@@ -144,22 +132,29 @@ impl Endpoint {
         let session = self.session_of(&parts)?;
         let body = match parts.method {
             Method::POST => {
-                self.prepare(self.read(&parts, body).await?, &mut parts, session.as_ref())
+                let handshake = session.as_ref().map(|it| &it.client);
+                let preparer = Preparer {
+                    engine: &self.engine,
+                    last_declared: &self.last_declared,
+                    handshake,
+                };
+                preparer.prepare(self.read(&parts, body).await?, &mut parts.extensions)
             }
             _ => Bytes::new(),
         };
         let opening =
             parts.extensions.get::<Declared>().filter(|_| !parts.headers.contains_key(SESSION_ID));
-        let opening = opening.map(|it| SessionOwner {
-            caller: parts.extensions.get().cloned(),
-            client: it.0.clone(),
-        });
-        if opening.is_some() {
-            self.make_room_for_session().await?;
+        let opening = opening
+            .map(|it| Owner { caller: parts.extensions.get().cloned(), client: it.0.clone() });
+        let limit = self.engine.room.limits.sessions;
+        if opening.is_some() && self.sessions.count() >= limit {
+            return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, over_limit(limit, "sessions")));
         }
         let response = self.protocol.handle(Request::from_parts(parts, Body::from(body))).await;
-        if let Some((id, owner)) = response.headers().get(SESSION_ID).zip(opening) {
-            self.sessions.locked().insert(id.clone(), owner);
+        if let Some(owner) = opening
+            && let Some(id) = session_id(response.headers())
+        {
+            self.sessions.set_owner(id, owner);
         }
         Ok(response.map(Body::new))
     }
@@ -185,26 +180,13 @@ impl Endpoint {
     }
 
     /// Another caller's session is as unknown as one that never was.
-    fn session_of(&self, parts: &Parts) -> Result<Option<SessionOwner>, Refusal> {
-        match parts.headers.get(SESSION_ID).and_then(|id| self.sessions.locked().get(id).cloned()) {
+    fn session_of(&self, parts: &Parts) -> Result<Option<Owner>, Refusal> {
+        match session_id(&parts.headers).and_then(|id| self.sessions.owner(id)) {
             Some(owner) if owner.caller.as_ref() != parts.extensions.get() => Err(Refusal(
                 StatusCode::NOT_FOUND,
                 ErrorData::invalid_request("Session not found", None),
             )),
             session => Ok(session),
-        }
-    }
-
-    async fn make_room_for_session(&self) -> Result<(), Refusal> {
-        let (open, limit) = (self.manager.sessions.read().await, self.engine.room.limits.sessions);
-        let mut owners = self.sessions.locked();
-        if owners.len() > 2 * open.len() {
-            owners.retain(|id, _| id.to_str().is_ok_and(|id| open.contains_key(id)));
-        }
-        if open.len() < limit {
-            Ok(())
-        } else {
-            Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, over_limit(limit, "sessions")))
         }
     }
 
@@ -232,44 +214,10 @@ impl Endpoint {
         }
         Ok(body)
     }
+}
 
-    /// Does what the stdio transport does as it decodes. Most bodies need nothing, and a search
-    /// for a few words spares them a second parse.
-    fn prepare(&self, body: Bytes, parts: &mut Parts, session: Option<&SessionOwner>) -> Bytes {
-        let has = |word: &str| memmem::find(&body, word.as_bytes()).is_some();
-        let needs_care = match session {
-            Some(_) => {
-                has("null")
-                    || has("list_changed")
-                    || has("initialize\"")
-                    || has("clientCapabilities")
-                    || has("protocolVersion")
-            }
-            None => has("null") || !parts.headers.contains_key("mcp-name"),
-        };
-        let Some(Ok(Value::Object(mut message))) =
-            needs_care.then(|| serde_json::from_slice(&body))
-        else {
-            return body;
-        };
-        let Some(method) = message.get("method").and_then(Value::as_str).map(str::to_owned) else {
-            return body;
-        };
-        if let Some(owner) = session.filter(|_| method == "notifications/roots/list_changed") {
-            owner.client.forget_roots();
-        }
-        message.retain(|key, value| key != "params" || !value.is_null());
-        if let Some(params) = message.get_mut("params") {
-            if let Some(client) = Some(&*params)
-                .filter(|_| method == "initialize")
-                .and_then(identify::handshake_client)
-            {
-                parts.extensions.insert(Declared(client));
-            }
-            identify::tidy(&method, params, session.is_some());
-        }
-        serde_json::to_vec(&message).map_or(body, Bytes::from)
-    }
+fn session_id(headers: &HeaderMap) -> Option<&str> {
+    headers.get(SESSION_ID)?.to_str().ok()
 }
 
 impl Refusal {

@@ -56,7 +56,7 @@ impl Decoder {
         Self { connection, last_declared: LastDeclared::default() }
     }
 
-    pub(super) fn decode_line(&mut self, line: &str) -> serde_json::Result<Decoded> {
+    pub(super) fn decode_line(&self, line: &str) -> serde_json::Result<Decoded> {
         match Busy::read(line) {
             Some((busy, id, params)) if !self.is_unchecked(busy, &params) => Ok(self
                 .direct(busy, &id, params)
@@ -65,7 +65,7 @@ impl Decoder {
         }
     }
 
-    pub(super) fn decode(&mut self, envelope: &Envelope<'_>) -> Decoded {
+    pub(super) fn decode(&self, envelope: &Envelope<'_>) -> Decoded {
         let invalid = |why: &'static str| ErrorData::invalid_request(why, None);
         let Some(method) = envelope.method else { return answer(envelope) };
         let Ok(Text(method)) = serde_json::from_str(method.get()) else {
@@ -83,7 +83,7 @@ impl Decoder {
         }
     }
 
-    fn request(&mut self, method: &str, id: &RequestId, text: &str) -> Result<Decoded, ErrorData> {
+    fn request(&self, method: &str, id: &RequestId, text: &str) -> Result<Decoded, ErrorData> {
         if let Some(busy) = Busy::named(method) {
             let params = parse::<Option<_>>(method, text)?.unwrap_or_default();
             if !self.is_unchecked(busy, &params) {
@@ -100,7 +100,7 @@ impl Decoder {
 
     /// A request that carries only its target. The rest travels beside it, ready for the engine.
     fn direct(
-        &mut self,
+        &self,
         busy: Busy,
         id: &RequestId,
         mut params: Params<'_>,
@@ -129,7 +129,7 @@ impl Decoder {
     }
 
     /// A request that keeps its `_meta`, for rmcp to validate and to gate by era.
-    fn through_rmcp(&mut self, method: &str, text: &str) -> Result<ClientRequest, ErrorData> {
+    fn through_rmcp(&self, method: &str, text: &str) -> Result<ClientRequest, ErrorData> {
         #[derive(Deserialize, Default)]
         #[serde(expecting = "an object")]
         struct OnlyMeta<'a> {

@@ -64,7 +64,7 @@ type Output = Box<dyn AsyncWrite + Send + Unpin>;
 async fn serve(engine: Arc<Engine>, input: Input, output: Output) {
     engine.start_jobs();
     let outbox = Arc::new(Outbox::default());
-    let writer = tokio::spawn(outbox.clone().write_to(output, engine.room.closing.clone()));
+    let writer = crate::spawn(outbox.clone().write_to(output, engine.room.closing.clone()));
     let connection = Arc::new(Connection::new(engine.clone()));
     let transport = LineTransport::new(connection.clone(), input, outbox);
     let service = rmcp::service::serve_directly(LineService::new(connection), transport, None);

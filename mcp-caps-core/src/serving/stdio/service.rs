@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::{
     Lock,
     asking::Exchange,
-    handler::Origin,
+    handler::{Origin, json_text},
     serving::{connection::Connection, invoke::Input},
     vocabulary::Revision,
 };
@@ -136,7 +136,8 @@ fn without_elicitation_ids(result: ServerResult) -> ServerResult {
     if !requests.is_some_and(|it| it.values().any(is_url)) {
         return result;
     }
-    let mut json = serde_json::to_value(result).expect("every key is a string");
+    // Through text, which spares each build a second serialiser for all of rmcp's results.
+    let mut json: Value = serde_json::from_str(&json_text(&result)).expect("it was JSON");
     for (_, request) in
         json.get_mut("inputRequests").and_then(Value::as_object_mut).into_iter().flatten()
     {

@@ -2,7 +2,7 @@ use std::{
     fmt::Write as _,
     io::{BufRead, BufReader, Write},
     net::{SocketAddr, TcpStream},
-    process::Stdio,
+    process::{Child, Stdio},
     time::Duration,
 };
 
@@ -19,6 +19,12 @@ struct Response {
 }
 
 impl Response {
+    /// The id of a stream's next event.
+    fn event_id(&mut self) -> String {
+        let mut lines = (&mut self.body).lines().map(Result::unwrap);
+        lines.find_map(|line| line.strip_prefix("id: ").map(Into::into)).unwrap()
+    }
+
     /// The next message, of a JSON body or of a stream.
     fn next(&mut self) -> Value {
         let mut lines = (&mut self.body).lines().map(Result::unwrap);
@@ -42,10 +48,15 @@ fn post(address: SocketAddr, headers: &[(&str, &str)], message: &Value) -> Respo
             ("mcp-name", name),
         ]);
     }
-    all.extend(headers.iter().all(|it| it.0 != "host").then_some(("host", "localhost")));
+    all.retain(|(name, _)| headers.iter().all(|it| it.0 != *name));
+    request(address, "POST", &[&all, headers].concat(), &message.to_string())
+}
+
+fn request(address: SocketAddr, method: &str, headers: &[(&str, &str)], body: &str) -> Response {
+    let host = headers.iter().all(|it| it.0 != "host").then_some(("host", "localhost"));
     // HTTP/1.0 has no chunks to decode.
-    let (mut request, body) = ("POST /mcp HTTP/1.0\r\n".to_owned(), message.to_string());
-    for (name, value) in all.iter().chain(headers) {
+    let mut request = format!("{method} /mcp HTTP/1.0\r\n");
+    for (name, value) in headers.iter().chain(&host) {
         write!(request, "{name}: {value}\r\n").unwrap();
     }
     let mut stream = TcpStream::connect(address).unwrap();
@@ -82,6 +93,14 @@ fn nested(limits: Limits, options: HttpOptions) -> SocketAddr {
         })
     });
     address
+}
+
+/// The fixture as a process, under `--http`.
+fn listening() -> (Child, SocketAddr) {
+    let mut child =
+        server().args(["--http", "127.0.0.1:0"]).stderr(Stdio::piped()).spawn().unwrap();
+    let banner = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    (child, banner.split('/').nth(2).unwrap().parse().unwrap())
 }
 
 fn open_session(address: SocketAddr, headers: &[(&str, &str)], capabilities: &Value) -> String {
@@ -133,6 +152,72 @@ fn a_handshake_is_read_as_on_stdio_and_is_final() {
     let headers = [("mcp-session-id", &*session)];
     post(address, &headers, &initialize(&json!({ "sampling": {} }))).next();
     assert_eq!(text(&post(address, &headers, &request).next()), r#"None {"roots"}"#);
+}
+
+#[test]
+fn a_stateless_declaration_is_read_as_on_stdio_and_holds_for_its_request_alone() {
+    let address = nested(Limits::default(), HttpOptions::default());
+    let declaring = |mut request: Value, capabilities| {
+        request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = capabilities;
+        post(address, &[], &request).next()
+    };
+    let whoami = stateless(call(1, "whoami", &json!({})));
+    let booleans = json!({ "roots": true, "sampling": false });
+    assert_eq!(text(&declaring(whoami.clone(), booleans.clone())), r#"None {"roots"}"#);
+    assert_eq!(text(&declaring(whoami, json!({}))), "None {}");
+    let get = stateless(
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "tasks/get", "params": { "taskId": "a" } }),
+    );
+    assert_eq!(declaring(get, booleans)["error"]["code"], -32021);
+}
+
+#[test]
+fn headers_must_match_the_body() {
+    let address = nested(Limits::default(), HttpOptions::default());
+    let routed = stateless(call(1, "routed", &json!({ "region": "north" })));
+    for (request, header, status) in [
+        (&echo(), ("mcp-name", "whoami"), 400),
+        (&echo(), ("mcp-method", "prompts/get"), 400),
+        (&echo(), ("mcp-protocol-version", "2025-11-25"), 400),
+        (&routed, ("mcp-param-region", "north"), 200),
+        (&routed, ("mcp-param-region", "south"), 400),
+        (&routed, ("mcp-name", "routed"), 400),
+    ] {
+        assert_eq!(post(address, &[header], request).status, status, "{header:?}");
+    }
+}
+
+#[test]
+fn a_session_keeps_its_latest_replies_for_resuming_and_slow_ones_longest() {
+    let address = nested(Limits::default(), HttpOptions::default());
+    let session = open_session(address, &[], &json!({ "elicitation": {} }));
+    let headers = [("mcp-session-id", &*session)];
+    let resume = |id: &str| {
+        let resuming = [headers[0], ("accept", "text/event-stream"), ("last-event-id", id)];
+        let lines = request(address, "GET", &resuming, "").body.lines().map(Result::unwrap);
+        lines.filter(|line| line.contains(r#""result":"#)).count()
+    };
+    let finish = |id, tool| {
+        let mut stream = post(address, &headers, &call(id, tool, &json!({})));
+        let start = stream.event_id();
+        while stream.next()["id"] != id {}
+        start
+    };
+    let slow = finish(1, "slow");
+    let quick: Vec<String> = (2..100).map(|id| finish(id, "whoami")).collect();
+    assert_eq!([&quick[0], &quick[97]].map(|it| resume(it)), [0, 1]);
+    assert_eq!(resume(&slow), 1);
+}
+
+#[test]
+fn handlers_that_block_stall_no_other_connection() {
+    let (mut child, address) = listening();
+    let meet = json!({ "count": 9, "after_await": false });
+    let meet = move || post(address, &[], &stateless(call(1, "meet_async", &meet))).status;
+    let blocked: Vec<_> = (0..9).map(|_| std::thread::spawn(meet.clone())).collect();
+    assert!(blocked.into_iter().all(|it| it.join().unwrap() == 200));
+    child.kill().unwrap();
+    child.wait().unwrap();
 }
 
 #[test]
@@ -248,10 +333,7 @@ fn an_address_beyond_loopback_is_refused_without_a_token() {
 #[cfg(unix)]
 #[test]
 fn a_signal_waits_for_the_calls_in_flight() {
-    let mut child =
-        server().args(["--http", "127.0.0.1:0"]).stderr(Stdio::piped()).spawn().unwrap();
-    let banner = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
-    let address = banner.split('/').nth(2).unwrap().parse().unwrap();
+    let (mut child, address) = listening();
     let session = open_session(address, &[], &json!({}));
     let mut streams = [
         post(address, &[], &stateless(call(1, "slow", &json!({})))),
