@@ -27,7 +27,7 @@ pub struct Project {
     name: String,
     folder: PathBuf,
     source: String,
-    edits: u32,
+    edits: usize,
 }
 
 fn dependencies(toolkit: &str, has_http: bool) -> String {
@@ -100,12 +100,16 @@ impl Project {
         }
     }
 
-    /// Changes the body of one tool.
+    /// Changes the body of the first tool, and its length, so that all after it moves.
     pub fn edit(&mut self) {
         self.edits += 1;
         self.write(
             "src/main.rs",
-            &self.source.replacen("{note:?} 0", &format!("{{note:?}} 0.{}", self.edits), 1),
+            &self.source.replacen(
+                "{note:?} 0",
+                &format!("{{note:?}} 0{}", ".".repeat(self.edits)),
+                1,
+            ),
         );
     }
 
@@ -125,7 +129,10 @@ impl Project {
         // Cargo builds no dependency from a registry or from git incrementally, but it would ours,
         // which is given by its path.
         cargo.args(["--config", r#"profile.dev.package."*".incremental=false"#]);
-        cargo.args(["--config", &format!("profile.dev.package.{}.incremental={is_incremental}", self.name)]);
+        cargo.args([
+            "--config",
+            &format!("profile.dev.package.{}.incremental={is_incremental}", self.name),
+        ]);
         assert!(cargo.status().unwrap().success(), "{} does not build", self.name);
         spent() - before
     }

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Expr, ExprLit, Lit, Meta};
+use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta};
 
 /// The doc comment as a constant expression, or `None` if there is none.
 pub fn documentation(attributes: &[Attribute]) -> Option<TokenStream> {
@@ -23,7 +23,9 @@ pub fn documentation(attributes: &[Attribute]) -> Option<TokenStream> {
     let texts = texts.join("\n");
     let lines: Vec<&str> =
         texts.lines().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
-    Some(lines.join("\n").trim()).filter(|it| !it.is_empty()).map(ToTokens::into_token_stream)
+    let text = lines.join("\n");
+    (!text.trim().is_empty())
+        .then(|| LitStr::new(text.trim(), attributes[0].pound_token.span).into_token_stream())
 }
 
 /// The `#[cfg]` attributes, to repeat on whatever is generated for the item.

@@ -1,7 +1,7 @@
 //! A handler, as read from its function and checked.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote_spanned};
 use syn::{FnArg, LitStr, ReturnType, ext::IdentExt};
 
 use crate::{
@@ -10,6 +10,7 @@ use crate::{
     function::Head,
     options::{Known, Options, Takes::*},
     parameter::{Parameter, is_made_of},
+    row::generated_at,
     template::{self, Piece},
 };
 
@@ -116,7 +117,7 @@ impl Handler {
             pieces: None,
             misspelt: None,
             output: match &head.signature.output {
-                ReturnType::Default => quote!(()),
+                ReturnType::Default => quote_spanned!(generated_at(function.span())=> ()),
                 ReturnType::Type(_, output) => output.to_token_stream(),
             },
             is_async: head.signature.asyncness.is_some(),

@@ -126,7 +126,7 @@ impl Options {
             return Err(format!("`{name}` is given twice: remove one"));
         }
         let value = match (takes, written) {
-            (Takes::Flag, Written::Bare) => true.into_token_stream(),
+            (Takes::Flag, Written::Bare) => LitBool::new(true, key.span()).into_token_stream(),
             (Takes::MaybeValue, Written::Bare) => TokenStream::new(),
             (Takes::Flag, Written::Assigned(value))
                 if syn::parse2::<LitBool>(value.clone()).is_ok() =>

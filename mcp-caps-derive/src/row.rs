@@ -1,9 +1,10 @@
 //! A handler's row in the manifest: constant data, and one closure that calls it.
 //!
-//! The user's build time depends on how little is emitted here.
+//! The user's build time depends on how little is emitted here. Each token is placed at its
+//! handler, not at `#[server]`: otherwise an edit would make the compiler check all later rows anew.
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote_spanned};
 use syn::spanned::Spanned;
 
 use crate::{
@@ -16,23 +17,24 @@ use crate::{
 /// The row, as an expression. `function` is the path by which the handler is called.
 pub fn row(handler: &Handler, function: &TokenStream) -> TokenStream {
     let Handler { name, options, .. } = handler;
-    let description = handler.description.clone().unwrap_or_else(|| quote!(""));
+    let here = generated_at(handler.function.span());
+    let description = handler.description.clone().unwrap_or_else(|| quote_spanned!(here=> ""));
     let parameters = handler.parameters.iter().map(|it| parameter(it, handler));
     let shim = shim(handler, function);
     let kind = match handler.kind {
         Kind::Tool => None,
-        Kind::Resource => Some(quote!(kind: __mcp::Kind::Resource,)),
-        Kind::Prompt => Some(quote!(kind: __mcp::Kind::Prompt,)),
-        Kind::Background => Some(quote!(kind: __mcp::Kind::Background,)),
+        Kind::Resource => Some(quote_spanned!(here=> kind: __mcp::Kind::Resource,)),
+        Kind::Prompt => Some(quote_spanned!(here=> kind: __mcp::Kind::Prompt,)),
+        Kind::Background => Some(quote_spanned!(here=> kind: __mcp::Kind::Background,)),
     };
     let listing = fields(options, &["replay", "disabled"], &["title"], &["meta"]);
     let icons = options.values("icon");
-    let icons = (!icons.is_empty()).then(|| quote!(icons: &[#(#icons),*],));
-    let own = own_options(handler);
-    let row = quote!(__mcp::Handler::new(#name, #description, &[#(#parameters),*], &#shim));
-    match quote!(#kind #listing #icons #own) {
+    let icons = (!icons.is_empty()).then(|| quote_spanned!(here=> icons: &[#(#icons),*],));
+    let own = own_options(handler, here);
+    let row = quote_spanned!(here=> __mcp::Handler::new(#name, #description, &[#(#parameters),*], &#shim));
+    match quote_spanned!(here=> #kind #listing #icons #own) {
         fields if fields.is_empty() => row,
-        fields => quote!(__mcp::Handler { #fields ..#row }),
+        fields => quote_spanned!(here=> __mcp::Handler { #fields ..#row }),
     }
 }
 
@@ -40,36 +42,40 @@ pub fn row(handler: &Handler, function: &TokenStream) -> TokenStream {
 pub fn fields(options: &Options, plain: &[&str], optional: &[&str], lazy: &[&str]) -> TokenStream {
     let field = |name: &&str| {
         let (key, value) = (options.key(name)?, options.value(name)?);
-        let key = Ident::new(name, key.span().resolved_at(Span::call_site()));
+        let here = generated_at(key.span());
+        let key = Ident::new(name, here);
         Some(match () {
-            () if plain.contains(name) => quote!(#key: #value,),
-            () if optional.contains(name) => quote!(#key: __mcp::Some(#value),),
-            () => quote!(#key: __mcp::Some(|| #value),),
+            () if plain.contains(name) => quote_spanned!(here=> #key: #value,),
+            () if optional.contains(name) => quote_spanned!(here=> #key: __mcp::Some(#value),),
+            () => quote_spanned!(here=> #key: __mcp::Some(|| #value),),
         })
     };
     plain.iter().chain(optional).chain(lazy).filter_map(field).collect()
 }
 
-fn own_options(handler: &Handler) -> Option<TokenStream> {
+fn own_options(handler: &Handler, here: Span) -> Option<TokenStream> {
     let options = &handler.options;
     match handler.kind {
         Kind::Tool => {
             let optional = ["read_only", "destructive", "idempotent", "open_world", "app"];
             let fields = Some(fields(options, &["manual_task"], &optional, &["schema"]))
                 .filter(|it| !it.is_empty())?;
-            Some(quote!(tool: __mcp::ToolOptions { #fields ..__mcp::Handler::BLANK.tool },))
+            Some(
+                quote_spanned!(here=> tool: __mcp::ToolOptions { #fields ..__mcp::Handler::BLANK.tool },),
+            )
         }
         Kind::Resource => {
-            let (text, pieces) = (&options.leading, handler.pieces.as_ref()?);
+            let (uri, pieces) = (&options.leading, handler.pieces.as_ref()?);
+            let pieces = pieces.iter().map(|it| it.emit(here));
             let fields = fields(
                 options,
                 &["any_path", "cache_secs", "cache_public"],
                 &["mime", "audience", "priority"],
                 &[],
             );
-            Some(quote! {
+            Some(quote_spanned! {here=>
                 resource: __mcp::ResourceOptions {
-                    uri: __mcp::Template { text: #text, pieces: &[#(#pieces),*] },
+                    uri: __mcp::Template { text: #uri, pieces: &[#(#pieces),*] },
                     #fields
                     ..__mcp::Handler::BLANK.resource
                 },
@@ -86,8 +92,9 @@ pub fn generated_at(span: Span) -> Span {
 
 fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
     let Parameter { ty, conditions, options, .. } = parameter;
-    let name = parameter.name.as_deref().unwrap_or_default();
-    let description = parameter.description.clone().unwrap_or_else(|| quote!(""));
+    let (name, here) =
+        (parameter.name.as_deref().unwrap_or_default(), generated_at(parameter.type_span));
+    let description = parameter.description.clone().unwrap_or_else(|| quote_spanned!(here=> ""));
     let in_uri = handler
         .pieces
         .as_ref()
@@ -104,7 +111,8 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
     } else {
         parameter.type_span
     });
-    let (place, hint) = (Ident::new(place, span), hint(parameter).into_iter());
+    let (place, name, hint) =
+        (Ident::new(place, span), text(name, here), hint(parameter).into_iter());
     let row = match parameter.is_plainly_owned && (place == "anywhere" || place == "argument") {
         true => quote_spanned!(span=> __mcp::owned::<#ty>(#name, #description)),
         false => {
@@ -112,10 +120,11 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
         }
     };
 
-    let rules = ident("rules");
+    let rules = ident("rules", here);
     let set = |option: &str| {
         let value = options.value(option)?;
         let span = generated_at(options.key(option)?.span());
+        let option = text(option, span);
         Some(match value.is_empty() {
             true => {
                 quote_spanned!(span=> #rules.set(#option, <#ty as ::core::default::Default>::default());)
@@ -129,9 +138,11 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
             .filter_map(set)
             .collect();
     match (options.is_on("flatten"), settings.is_empty()) {
-        (true, _) => quote!(#conditions #row.flattened()),
-        (false, false) => quote!(#conditions #row.with_rules(|#rules| { #settings })),
-        (false, true) => quote!(#conditions #row),
+        (true, _) => quote_spanned!(here=> #conditions #row.flattened()),
+        (false, false) => {
+            quote_spanned!(here=> #conditions #row.with_rules(|#rules| { #settings }))
+        }
+        (false, true) => quote_spanned!(here=> #conditions #row),
     }
 }
 
@@ -140,24 +151,30 @@ fn hint(parameter: &Parameter) -> Option<TokenStream> {
     Some(quote_spanned!(generated_at(parameter.type_span)=> <__mcp::Hint<#ty>>::MARKER))
 }
 
-fn ident(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
+fn ident(name: &str, here: Span) -> Ident {
+    Ident::new(name, Span::mixed_site().located_at(here))
+}
+
+fn text(text: &str, here: Span) -> Literal {
+    let mut literal = Literal::string(text);
+    literal.set_span(here);
+    literal
 }
 
 fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
-    let (params, output) = (ident("params"), &handler.output);
-    let receiver = handler.takes_self.then(|| quote!(#params.server(),));
+    let here = generated_at(handler.function.span());
+    let (params, output) = (ident("params", here), &handler.output);
+    let receiver = handler.takes_self.then(|| quote_spanned!(here=> #params.server(),));
     let arguments = handler.parameters.iter().map(|parameter| {
         let (ty, conditions, span) = (&parameter.ty, &parameter.conditions, generated_at(parameter.type_span));
         match hint(parameter) {
             Some(hint) => quote_spanned!(span=> #conditions <#ty as __mcp::Param<'_, _>>::take_hinted(#params, #hint)),
-            None => quote!(#conditions #params.owned()),
+            None => quote_spanned!(here=> #conditions #params.owned()),
         }
     });
-    let at_name = generated_at(handler.function.span());
-    let mut call = quote_spanned!(at_name=> #function(#receiver #(#arguments),*));
+    let mut call = quote_spanned!(here=> #function(#receiver #(#arguments),*));
     if handler.is_async {
-        call = quote_spanned!(at_name=> __mcp::Box::new(#call));
+        call = quote_spanned!(here=> __mcp::Box::new(#call));
     }
     let how = format_ident!(
         "{}",
@@ -166,15 +183,18 @@ fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
     );
 
     let completers = handler.parameters.iter().filter_map(|it| {
-        let (name, conditions, hook) =
-            (&it.name, &it.conditions, hook(it.options.value("complete")?, true));
-        Some(quote!(#conditions (#name, #hook)))
+        let (name, conditions, hook) = (
+            text(it.name.as_deref()?, here),
+            &it.conditions,
+            hook(it.options.value("complete")?, true),
+        );
+        Some(quote_spanned!(here=> #conditions (#name, #hook)))
     });
     let completers: Vec<TokenStream> = completers.collect();
-    let completers =
-        (!completers.is_empty()).then(|| quote!(.with_completers(&[#(#completers),*])));
+    let completers = (!completers.is_empty())
+        .then(|| quote_spanned!(here=> .with_completers(&[#(#completers),*])));
     let instances = handler.options.value("list").map(|function| hook(function, false)).into_iter();
-    quote! {
+    quote_spanned! {here=>
         __mcp::Shim::of(&<__mcp::Returns<#output>>::SHAPE.#how(|#params| #call))
             #completers #(.with_instances(#instances))*
     }
@@ -184,8 +204,9 @@ fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
 fn hook(function: &TokenStream, takes_text: bool) -> TokenStream {
     let is_method =
         matches!(function.clone().into_iter().next(), Some(TokenTree::Ident(it)) if it == "Self");
-    let (state, typed) = (ident("_state"), ident("_typed"));
-    let receiver = is_method.then(|| quote!(__mcp::server(#state),));
-    let text = takes_text.then_some(&typed);
-    quote_spanned!(generated_at(function.span())=> |#state, #typed| __mcp::Items::gather(#function(#receiver #text)))
+    let here = generated_at(function.span());
+    let (state, typed) = (ident("_state", here), ident("_typed", here));
+    let receiver = is_method.then(|| quote_spanned!(here=> __mcp::server(#state),));
+    let argument = takes_text.then_some(&typed);
+    quote_spanned!(here=> |#state, #typed| __mcp::Items::gather(#function(#receiver #argument)))
 }

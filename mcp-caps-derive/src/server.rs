@@ -198,10 +198,11 @@ fn table(handlers: &[Handler], part: Option<&Ident>) -> (TokenStream, TokenStrea
     let part = part.map(|it| it.unraw().to_string().to_uppercase()).unwrap_or_default();
     let (mut rows, mut members) = (TokenStream::new(), TokenStream::new());
     for (index, handler) in handlers.iter().enumerate().filter(|it| it.1.is_callable) {
-        let (name, conditions, function) =
-            (format_ident!("__MCP_{part}_{index}"), &handler.conditions, &handler.function);
-        let row = row(handler, &quote_spanned!(generated_at(function.span())=> Self::#function));
-        rows.extend(quote!(#conditions const #name: __mcp::Handler = #row;));
+        let Handler { conditions, function, .. } = handler;
+        let here = generated_at(function.span());
+        let name = format_ident!("__MCP_{part}_{index}", span = here);
+        let row = row(handler, &quote_spanned!(here=> Self::#function));
+        rows.extend(quote_spanned!(here=> #conditions const #name: __mcp::Handler = #row;));
         members.extend(quote!(#conditions Self::#name,));
     }
     (rows, quote!(&[#members]))

@@ -1,7 +1,8 @@
 //! Parsing a resource's URI as an RFC 6570 template.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote_spanned;
+use syn::LitStr;
 
 pub enum Piece {
     Literal(String),
@@ -17,16 +18,16 @@ impl Piece {
             Self::Segment(name) | Self::Reserved(name) | Self::Query(name) => Some(name),
         }
     }
-}
 
-impl ToTokens for Piece {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        tokens.extend(match self {
-            Self::Literal(text) => quote!(__mcp::Piece::Literal(#text)),
-            Self::Segment(name) => quote!(__mcp::Piece::Segment(#name)),
-            Self::Reserved(name) => quote!(__mcp::Piece::Reserved(#name)),
-            Self::Query(name) => quote!(__mcp::Piece::Query(#name)),
-        });
+    pub fn emit(&self, here: Span) -> TokenStream {
+        let (variant, content) = match self {
+            Self::Literal(content) => ("Literal", content),
+            Self::Segment(name) => ("Segment", name),
+            Self::Reserved(name) => ("Reserved", name),
+            Self::Query(name) => ("Query", name),
+        };
+        let (variant, content) = (Ident::new(variant, here), LitStr::new(content, here));
+        quote_spanned!(here=> __mcp::Piece::#variant(#content))
     }
 }
 
