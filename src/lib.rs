@@ -97,7 +97,7 @@ pub mod __private {
     pub use mcp_caps_core::{
         asking::{Choice, Description, Form, FormAnswers, FormField},
         handler::{
-            Infallible, Items, Result, Returns, Shim, owned,
+            Conversion, Infallible, Items, Result, Returns, Shim, owned,
             param::{Hint, Inferred, Param, server},
         },
         manifest::{

@@ -9,7 +9,7 @@ use crate::{
     function::Head,
     handler::{Handler, Kind},
     items::Item,
-    row::row,
+    row::{conversion, row},
     support::in_scope,
 };
 
@@ -33,7 +33,9 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
             .at(receiver, format!("`{function}` is a method: put `#[server]` on its `impl` block"));
         return quote!(#errors #head #body);
     }
-    let row = handler.is_callable.then(|| row(&handler, &function.to_token_stream()));
+    let row = handler
+        .is_callable
+        .then(|| row(&handler, &function.to_token_stream(), &conversion(&handler)));
     let part = in_scope(
         &handler.options,
         &quote! {

@@ -4,7 +4,7 @@
 //! handler, not at `#[server]`: otherwise an edit would make the compiler check all later rows anew.
 
 use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
-use quote::{format_ident, quote_spanned};
+use quote::quote_spanned;
 use syn::spanned::Spanned;
 
 use crate::{
@@ -15,12 +15,12 @@ use crate::{
 };
 
 /// The row, as an expression. `function` is the path by which the handler is called.
-pub fn row(handler: &Handler, function: &TokenStream) -> TokenStream {
+pub fn row(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> TokenStream {
     let Handler { name, options, .. } = handler;
     let here = generated_at(handler.function.span());
     let description = handler.description.clone().unwrap_or_else(|| quote_spanned!(here=> ""));
     let parameters = handler.parameters.iter().map(|it| parameter(it, handler));
-    let shim = shim(handler, function);
+    let shim = shim(handler, function, conversion);
     let kind = match handler.kind {
         Kind::Tool => None,
         Kind::Resource => Some(quote_spanned!(here=> kind: __mcp::Kind::Resource,)),
@@ -161,9 +161,15 @@ fn text(text: &str, here: Span) -> Literal {
     literal
 }
 
-fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
+/// How the handler's return type reaches the client, as an expression.
+pub fn conversion(handler: &Handler) -> TokenStream {
+    let output = &handler.output;
+    quote_spanned!(generated_at(output.span())=> <__mcp::Returns<#output>>::SHAPE.conversion())
+}
+
+fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> TokenStream {
     let here = generated_at(handler.function.span());
-    let (params, output) = (ident("params", here), &handler.output);
+    let params = ident("params", here);
     let receiver = handler.takes_self.then(|| quote_spanned!(here=> #params.server(),));
     let arguments = handler.parameters.iter().map(|parameter| {
         let (ty, conditions, span) = (&parameter.ty, &parameter.conditions, generated_at(parameter.type_span));
@@ -176,11 +182,7 @@ fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
     if handler.is_async {
         call = quote_spanned!(here=> __mcp::Box::new(#call));
     }
-    let how = format_ident!(
-        "{}",
-        if handler.is_async { "future" } else { "plain" },
-        span = generated_at(output.span())
-    );
+    let how = Ident::new(if handler.is_async { "future" } else { "plain" }, here);
 
     let completers = handler.parameters.iter().filter_map(|it| {
         let (name, conditions, hook) = (
@@ -195,7 +197,7 @@ fn shim(handler: &Handler, function: &TokenStream) -> TokenStream {
         .then(|| quote_spanned!(here=> .with_completers(&[#(#completers),*])));
     let instances = handler.options.value("list").map(|function| hook(function, false)).into_iter();
     quote_spanned! {here=>
-        __mcp::Shim::of(&<__mcp::Returns<#output>>::SHAPE.#how(|#params| #call))
+        __mcp::Shim::of(&#conversion.#how(|#params| #call))
             #completers #(.with_instances(#instances))*
     }
 }

@@ -35,4 +35,4 @@ pub use output::{Output, Produced, Reply};
 #[doc(hidden)]
 pub use places::owned;
 pub use session::{Cancellation, Session};
-pub use shim::{Infallible, Returns, Shim};
+pub use shim::{Conversion, Infallible, Returns, Shim};

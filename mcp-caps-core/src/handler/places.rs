@@ -84,7 +84,7 @@ type Words = &'static str;
 
 /// The row of an owned argument. With no marker to infer, it compiles in half the time.
 pub const fn owned<T: Param<'static, Taken>>(name: Words, description: Words) -> Parameter {
-    T::SORT.anywhere(name, description)
+    Parameter { name, description, role: T::SORT.0, flatten: false, rules: None }
 }
 
 impl<T, M> Sort<T, M> {

@@ -62,13 +62,29 @@ enum Function<R> {
 #[doc(hidden)]
 pub struct Returning<R> {
     function: Function<R>,
+    conversion: Conversion<R>,
+}
+
+/// How a return type reaches the client.
+#[doc(hidden)]
+pub struct Conversion<R> {
     produce: fn(R) -> Result<Produced>,
     schema: fn(&mut SchemaGenerator) -> Option<Schema>,
 }
 
+impl<R> Conversion<R> {
+    pub const fn plain(self, call: PlainFn<R>) -> Returning<R> {
+        Returning { function: Function::Plain(call), conversion: self }
+    }
+
+    pub const fn future(self, call: AsyncFn<R>) -> Returning<R> {
+        Returning { function: Function::Async(call), conversion: self }
+    }
+}
+
 impl<R: 'static> Body for Returning<R> {
     fn schema(&self, generator: &mut SchemaGenerator) -> Option<Schema> {
-        (self.schema)(generator)
+        (self.conversion.schema)(generator)
     }
 
     fn is_plain(&self) -> bool {
@@ -76,7 +92,7 @@ impl<R: 'static> Body for Returning<R> {
     }
 
     fn start<'call>(&self, mut params: Params<'call>) -> BoxFuture<'call, Result<Produced>> {
-        let produce = self.produce;
+        let produce = self.conversion.produce;
         match self.function {
             Function::Plain(call) => ready(produce(call(&mut params))),
             Function::Async(call) => {
@@ -128,20 +144,12 @@ impl<E: Into<Error>> Failure for E {
 pub struct MayFail<T, E>(PhantomData<(T, E)>);
 
 impl<T, E> MayFail<T, E> {
-    pub const fn plain<M>(self, call: PlainFn<Result<T, E>>) -> Returning<Result<T, E>>
+    pub const fn conversion<M>(self) -> Conversion<Result<T, E>>
     where
         T: Output<M>,
         E: Failure,
     {
-        Returning { function: Function::Plain(call), produce: settle, schema: T::schema }
-    }
-
-    pub const fn future<M>(self, call: AsyncFn<Result<T, E>>) -> Returning<Result<T, E>>
-    where
-        T: Output<M>,
-        E: Failure,
-    {
-        Returning { function: Function::Async(call), produce: settle, schema: T::schema }
+        Conversion { produce: settle, schema: T::schema }
     }
 }
 
@@ -153,17 +161,10 @@ fn settle<T: Output<M>, E: Failure, M>(result: Result<T, E>) -> Result<Produced>
 pub struct CannotFail<T>(PhantomData<T>);
 
 impl<T> CannotFail<T> {
-    pub const fn plain<M>(self, call: PlainFn<T>) -> Returning<T>
+    pub const fn conversion<M>(self) -> Conversion<T>
     where
         T: Output<M>,
     {
-        Returning { function: Function::Plain(call), produce: T::produce, schema: T::schema }
-    }
-
-    pub const fn future<M>(self, call: AsyncFn<T>) -> Returning<T>
-    where
-        T: Output<M>,
-    {
-        Returning { function: Function::Async(call), produce: T::produce, schema: T::schema }
+        Conversion { produce: T::produce, schema: T::schema }
     }
 }
