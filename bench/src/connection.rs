@@ -74,9 +74,10 @@ impl Process {
         std::time::Duration::from(time).as_secs_f64() * 1e6
     }
 
-    pub fn peak_mebibytes(&self) -> f64 {
+    /// A field of its status in `/proc`.
+    pub fn mebibytes(&self, field: &str) -> f64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
         line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
     }
 }

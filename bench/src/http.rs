@@ -71,14 +71,13 @@ impl Link {
 }
 
 pub fn load(
-    binary: &Path,
-    is_tuned: bool,
+    (binary, is_tuned): (&Path, bool),
     era: Era,
     call: Value,
     expected: &str,
     connections: usize,
+    calls: usize,
 ) -> Cost {
-    const CALLS: usize = 3200;
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let server = Process::start(binary, is_tuned, &["--http", &address]);
     let mut links: Vec<Link> = (0..connections).map(|_| Link::open(&address, era)).collect();
@@ -94,9 +93,9 @@ pub fn load(
     };
     run(1..20);
     let (cpu, clock) = (server.cpu_micros(), Instant::now());
-    run(20..20 + CALLS / connections);
+    run(20..20 + calls / connections);
     Cost {
-        wall: clock.elapsed().as_secs_f64() * 1e6 / CALLS as f64,
-        cpu: (server.cpu_micros() - cpu) / CALLS as f64,
+        wall: clock.elapsed().as_secs_f64() * 1e6 / calls as f64,
+        cpu: (server.cpu_micros() - cpu) / calls as f64,
     }
 }

@@ -27,6 +27,10 @@ fn call(name: &str) -> Value {
     json!({ "name": "tool_50", "arguments": { "name": name, "count": 3, "urgent": true, "note": "by noon" } })
 }
 
+fn prose(bytes: usize) -> String {
+    "Line of \"text\", 25 bytes\n".repeat(bytes / 25)
+}
+
 pub fn run(report: &mut Report) {
     let binaries = ["mcp-caps", "rmcp", "rmcp", "turbomcp", "tower-mcp", "rmcp-service", "echo"]
         .map(|it| Project::new(it, 100, true).release());
@@ -47,8 +51,8 @@ pub fn run(report: &mut Report) {
         row("call, one at a time, latency", 7, &|at, mut it| {
             it.load("tools/call", call("milk"), expecting(at, ANSWER), 3000, 1).wall
         });
-        row("tools/list, CPU", 5, &|_, mut it| {
-            it.load("tools/list", json!({}), "tool_99", 200, 1).cpu
+        row("tools/list, CPU", 7, &|at, mut it| {
+            it.load("tools/list", json!({}), expecting(at, "tool_99"), 1000, 1).cpu
         });
     }
     let start = |at| {
@@ -58,18 +62,20 @@ pub fn run(report: &mut Report) {
         (clock.elapsed().as_secs_f64() * 1e3, connection)
     };
     report.row("start-up to the first list", "ms", &NAMES, &interleaved(31, 5, |at| start(at).0));
-    let memory = |at| {
-        let mut connection = start(at).1;
-        connection.load("tools/call", call("milk"), ANSWER, 2000, 64);
-        connection.process.peak_mebibytes()
-    };
-    report.row("peak memory", "MiB", &NAMES, &interleaved(ROUNDS, 5, memory));
+    for (work, field) in [("peak memory", "VmHWM:"), ("memory, less mapped files", "RssAnon:")] {
+        let memory = |at| {
+            let mut connection = start(at).1;
+            connection.load("tools/call", call("milk"), ANSWER, 2000, 64);
+            connection.process.mebibytes(field)
+        };
+        report.row(work, "MiB", &NAMES, &interleaved(ROUNDS, 5, memory));
+    }
 
     heading("Payloads on stdio, one at a time, CPU", &NAMES[..3]);
     for (size, bytes, count) in
         [("1 KB", 1_000, 2000), ("100 KB", 100_000, 200), ("8 MB", 8_000_000, 4)]
     {
-        let text = "Line of \"text\", 25 bytes\n".repeat(bytes / 25);
+        let text = prose(bytes);
         let measure =
             |at| open(at, Era::Handshake).load("tools/call", call(&text), ANSWER, count, 1).cpu;
         report.row(
@@ -82,21 +88,16 @@ pub fn run(report: &mut Report) {
 
     heading("Serving on HTTP", &NAMES[..3]);
     for era in Era::BOTH {
-        let load = |at: usize, connections| {
-            http::load(&binaries[at], is_tuned(at), era, call("milk"), ANSWER, connections)
+        let load = |at: usize, name: &str, connections, count| {
+            let server = (&*binaries[at], is_tuned(at));
+            http::load(server, era, call(name), ANSWER, connections, count)
         };
-        let revision = era.revision();
-        report.row(
-            &format!("HTTP, 16 connections, CPU, {revision}"),
-            "µs",
-            &NAMES,
-            &interleaved(ROUNDS, 3, |at| load(at, 16).cpu),
-        );
-        report.row(
-            &format!("HTTP, one at a time, latency, {revision}"),
-            "µs",
-            &NAMES,
-            &interleaved(ROUNDS, 3, |at| load(at, 1).wall),
-        );
+        let mut row = |work: &str, measure: &dyn Fn(usize) -> f64| {
+            let samples = interleaved(ROUNDS, 3, measure);
+            report.row(&format!("HTTP, {work}, {}", era.revision()), "µs", &NAMES, &samples);
+        };
+        row("16 connections, CPU", &|at| load(at, "milk", 16, 3200).cpu);
+        row("one at a time, latency", &|at| load(at, "milk", 1, 3200).wall);
+        row("100 KB each way, CPU", &|at| load(at, &prose(100_000), 1, 200).cpu);
     }
 }

@@ -129,3 +129,25 @@ fn extensions_show_in_the_clients_table() {
     );
     assert!(table.contains("is_metric  refused: needs extensions.com.example/units"), "{table}");
 }
+
+#[test]
+fn checking_a_guard_allocates_nothing() {
+    struct Counting;
+
+    #[server]
+    impl Counting {
+        #[tool]
+        fn count(llm: &Maybe<Sampling>, units: &Maybe<Extension<Units>>) -> String {
+            let mut found = (false, false);
+            let checking = allocation_counter::measure(|| {
+                found = (llm.check().is_some(), units.check().is_some());
+            });
+            format!("{found:?} {}", checking.count_total)
+        }
+    }
+
+    let both = json!({ "sampling": {}, "extensions": { "com.example/units": { "metric": true } } });
+    for (capabilities, expected) in [(both, "(true, true) 0"), (json!({}), "(false, false) 0")] {
+        assert_eq!(declaring(Counting, R5, capabilities).call("count", json!({})).text(), expected);
+    }
+}
