@@ -50,6 +50,11 @@ impl Draft {
     }
 }
 
+/// Each schema is asked for many keywords that it lacks, and has few, so a search beats hashing.
+fn keyword<'a>(schema: &'a Object, name: &str) -> Option<&'a Value> {
+    schema.iter().find(|it| it.0 == name).map(|it| it.1)
+}
+
 fn simplify(schema: &mut Schema) {
     // Some hosts drop every tool on seeing a schema that is `true`. `false` has no other spelling.
     if schema.as_bool() == Some(false) {
@@ -63,26 +68,26 @@ fn simplify(schema: &mut Schema) {
 
 /// Strict validators refuse `uint32` and its kin. The range that they imply is stated instead.
 fn replace_numeric_format(schema: &mut Object) {
-    let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
-    let range = match format {
-        "int32" => json!({ "minimum": i32::MIN, "maximum": i32::MAX }),
-        "uint32" => json!({ "minimum": 0, "maximum": u32::MAX }),
+    let format = keyword(schema, "format").and_then(Value::as_str).unwrap_or_default();
+    let range: &[Value] = match format {
+        "int32" => &[i32::MIN.into(), i32::MAX.into()],
+        "uint32" => &[0.into(), u32::MAX.into()],
         // Past this, an `f32` would arrive as infinity.
-        "float" => json!({ "minimum": -3.4028235e38, "maximum": 3.4028235e38 }),
-        "int" | "int8" | "int16" | "int64" | "int128" | "double" => Value::Null,
-        "uint" | "uint8" | "uint16" | "uint64" | "uint128" => Value::Null,
+        "float" => &[(-3.4028235e38).into(), 3.4028235e38.into()],
+        "int" | "int8" | "int16" | "int64" | "int128" | "double" => &[],
+        "uint" | "uint8" | "uint16" | "uint64" | "uint128" => &[],
         _ => return,
     };
     schema.shift_remove("format");
-    for (keyword, bound) in range.as_object().into_iter().flatten() {
-        schema.entry(keyword).or_insert(bound.clone());
+    for (name, bound) in ["minimum", "maximum"].into_iter().zip(range) {
+        schema.entry(name).or_insert(bound.clone());
     }
 }
 
 /// An enum with documented variants is a `oneOf` of constants, which some hosts cannot read. It
 /// becomes a plain `enum`, and the variants' words join its description.
 fn fold_constants(schema: &mut Object) {
-    let Some(variants) = schema.get("oneOf").map(members) else { return };
+    let Some(variants) = keyword(schema, "oneOf").map(members) else { return };
     if variants.is_empty() || variants.iter().any(|it| choices(it).is_empty()) {
         return;
     }
@@ -102,7 +107,7 @@ fn fold_constants(schema: &mut Object) {
 
 /// `"type": ["string", "null"]` becomes an `anyOf`, so that each `type` is a single name.
 fn split_nullable(schema: &mut Object) {
-    let Some([kind, null]) = schema.get("type").map(members) else { return };
+    let Some([kind, null]) = keyword(schema, "type").map(members) else { return };
     if null != "null" {
         return;
     }
@@ -134,8 +139,12 @@ fn close_beside(schema: &mut Schema, siblings: &[String]) {
         schema.insert("additionalProperties".into(), others);
         schema.ensure_object().entry("properties").or_insert(json!({}));
     }
-    let own = property_names(schema.as_value());
-    let in_branches = branch_properties(schema.as_value());
+    let is_branched =
+        schema.as_object().is_some_and(|it| it.keys().any(|key| BRANCHES.contains(&&**key)));
+    let (own, in_branches) = match is_branched {
+        true => (property_names(schema.as_value()), branch_properties(schema.as_value())),
+        false => Default::default(),
+    };
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         for name in siblings.iter().chain(&in_branches) {
             properties.entry(name).or_insert(json!({}));
@@ -180,7 +189,11 @@ fn branch_properties(schema: &Value) -> Vec<String> {
 /// An optional member is published as its own type alone. `null` is accepted all the same.
 pub(crate) fn hide_optional_nulls(schema: Object) -> Object {
     fn hide(schema: &mut Schema) {
-        schema.as_object_mut().map(|it| it.shift_remove(IGNORES_OTHERS));
+        let Some(schema) = schema.as_object_mut().filter(|it| keyword(it, "properties").is_some())
+        else {
+            return;
+        };
+        schema.shift_remove(IGNORES_OTHERS);
         let required = schema.get("required").cloned().unwrap_or_default();
         let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
         for (name, property) in properties {
