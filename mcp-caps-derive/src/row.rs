@@ -34,7 +34,11 @@ pub fn row(handler: &Handler, function: &TokenStream, conversion: &TokenStream) 
     let row = quote_spanned!(here=> __mcp::Handler::new(#name, #description, &[#(#parameters),*], &#shim));
     match quote_spanned!(here=> #kind #listing #icons #own) {
         fields if fields.is_empty() => row,
-        fields => quote_spanned!(here=> __mcp::Handler { #fields ..#row }),
+        // The row comes first: after a branch in an option's value, its borrows would not be `'static`.
+        fields => {
+            let rest = ident("rest", here);
+            quote_spanned!(here=> { let #rest = #row; __mcp::Handler { #fields ..#rest } })
+        }
     }
 }
 

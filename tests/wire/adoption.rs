@@ -157,7 +157,9 @@ fn a_mounted_router_is_served_and_marked_unchecked() {
             client.tools().iter().map(|it| &it["name"]).collect::<Vec<_>>(),
             ["modern", "legacy"]
         );
-        assert_eq!(client.call("legacy", json!({})).text(), "sampling: true");
+        let reply = client.call("legacy", json!({}));
+        assert_eq!(reply.text(), "sampling: true");
+        assert_eq!(reply.result().get("_meta").is_some(), revision == R5);
     }
     let server = Server::new(existing());
     let marks: Vec<bool> =

@@ -331,3 +331,21 @@ fn a_list_has_its_cache_hint_only_where_the_revision_has_one() {
         assert_eq!(list.result().get("ttlMs"), expected.as_ref());
     }
 }
+
+#[test]
+fn an_options_value_may_branch() {
+    struct Choosy;
+
+    #[tool(title = if cfg!(test) { "Free" } else { "Other" }, icon = "data:,")]
+    fn free(_name: String) {}
+
+    #[server(include(free))]
+    impl Choosy {
+        #[tool(title = match option_env!("NO_SUCH_TITLE") { Some(it) => it, None => "Own" })]
+        fn own(_name: String) {}
+    }
+
+    let listed = connect(Choosy, R4, &[]).request("tools/list", json!({}));
+    let tools = &listed.result()["tools"];
+    assert_eq!([&tools[0]["title"], &tools[1]["title"]], ["Own", "Free"]);
+}

@@ -58,6 +58,7 @@ fn an_invalid_request_that_has_an_id_is_told_so() {
     for (line, code) in [
         (r#"{"jsonrpc":"2.0","id":1,"method":5}"#, -32600),
         (r#"{"id":1,"method":"ping"}"#, -32600),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"tools/list","method":"ping"}"#, -32600),
         (r#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#, -32600),
         (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":["nothing"]}"#, -32602),
         (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"\ud800"}}"#, -32602),

@@ -14,6 +14,8 @@ pub(crate) struct WaitingRoom {
     pub(crate) limits: Limits,
     /// Fires when the server shuts down, after which no answer can come.
     pub(crate) closing: CancellationToken,
+    /// Fires when a shutdown gives up on the calls in flight.
+    pub(crate) overdue: CancellationToken,
     /// Work that outlives its request. A shutdown waits for it.
     pub(crate) detached: TaskTracker,
     seats: Mutex<Seats>,
@@ -44,8 +46,8 @@ pub(super) struct Seat {
 
 impl WaitingRoom {
     pub(crate) fn new(limits: Limits) -> Arc<Self> {
-        let (closing, detached) = (CancellationToken::new(), TaskTracker::new());
-        Arc::new(Self { limits, closing, detached, seats: Mutex::default() })
+        let (closing, overdue, detached) = Default::default();
+        Arc::new(Self { limits, closing, overdue, detached, seats: Mutex::default() })
     }
 
     /// Past a cap, the oldest handler of the caller who holds the most makes way, so that one

@@ -131,13 +131,13 @@ fn close(schema: &mut Schema) {
 /// `siblings` are the members that other schemas describe in the same object: a struct and the
 /// enums that are flattened into it each see the others' members.
 fn close_beside(schema: &mut Schema, siblings: &[String]) {
-    if schema.get("type").is_some_and(|it| it != "object" && it != "array") {
-        return;
-    }
     // schemars uses this keyword beside flattened enums. Hosts know the plainer one.
     if let Some(others) = schema.remove("unevaluatedProperties") {
         schema.insert("additionalProperties".into(), others);
         schema.ensure_object().entry("properties").or_insert(json!({}));
+    }
+    if schema.get("type").is_some_and(|it| it != "object" && it != "array") {
+        return;
     }
     let is_branched =
         schema.as_object().is_some_and(|it| it.keys().any(|key| BRANCHES.contains(&&**key)));

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::*,
@@ -14,7 +14,12 @@ use rmcp::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    engine::Engine, identify, invoke::Input, listen, lists::not_served, results::missing_capability,
+    engine::{Engine, shut_down},
+    identify,
+    invoke::Input,
+    listen,
+    lists::not_served,
+    results::missing_capability,
 };
 use crate::{
     Lock,
@@ -79,6 +84,15 @@ impl Connection {
             return Ok((input, exchange(origin, context)));
         }
         Ok((input, self.exchange(context)?))
+    }
+
+    /// Gives up on the author's code when a shutdown has waited long enough.
+    fn in_time<'a, T: 'a>(
+        &'a self,
+        work: impl Future<Output = Result<T, ErrorData>> + Send + 'a,
+    ) -> BoxFuture<'a, Result<T, ErrorData>> {
+        let work = self.engine.room.overdue.run_until_cancelled(work.boxed());
+        work.map(|result| result.unwrap_or_else(|| Err(shut_down()))).boxed()
     }
 
     fn task_origin(&self, context: Context) -> Result<Origin, ErrorData> {
@@ -162,11 +176,12 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         if self.engine.unchecked.has(&params.name) {
-            return self.engine.call_unchecked(params, context).boxed().await;
+            let revision = self.origin(&context)?.revision();
+            return self.in_time(self.engine.call_unchecked(params, revision, context)).await;
         }
         let input = Input::new(params.arguments, params.input_responses, params.request_state);
         let (input, exchange) = self.call(input, context)?;
-        self.engine.call_tool_and_sign(&params.name, input, exchange).boxed().await
+        self.in_time(self.engine.call_tool_and_sign(&params.name, input, exchange)).await
     }
 
     async fn get_prompt(
@@ -176,7 +191,7 @@ impl ServerHandler for Connection {
     ) -> Result<GetPromptResponse, ErrorData> {
         let input = Input::new(params.arguments, params.input_responses, params.request_state);
         let (input, exchange) = self.call(input, context)?;
-        self.engine.get_prompt(&params.name, input, exchange).boxed().await
+        self.in_time(self.engine.get_prompt(&params.name, input, exchange)).await
     }
 
     async fn read_resource(
@@ -186,7 +201,7 @@ impl ServerHandler for Connection {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let input = Input::new(None::<Object>, params.input_responses, params.request_state);
         let (input, exchange) = self.call(input, context)?;
-        self.engine.read_resource(&params.uri, input, exchange).boxed().await
+        self.in_time(self.engine.read_resource(&params.uri, input, exchange)).await
     }
 
     /// rmcp checks `Mcp-Param-*` headers against this.
@@ -217,7 +232,8 @@ impl ServerHandler for Connection {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
-        self.engine.list_resources(cursor(params.as_ref()), &self.origin(&context)?).boxed().await
+        self.in_time(self.engine.list_resources(cursor(params.as_ref()), &self.origin(&context)?))
+            .await
     }
 
     async fn list_resource_templates(
@@ -233,7 +249,7 @@ impl ServerHandler for Connection {
         params: CompleteRequestParams,
         context: Context,
     ) -> Result<CompleteResult, ErrorData> {
-        self.engine.complete(params, self.origin(&context)?.revision()).boxed().await
+        self.in_time(self.engine.complete(params, self.origin(&context)?.revision())).await
     }
 
     async fn set_level(

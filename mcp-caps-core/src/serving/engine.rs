@@ -170,6 +170,10 @@ impl Drop for Counted<'_> {
     }
 }
 
+pub(super) fn shut_down() -> ErrorData {
+    ErrorData::internal_error("the server shut down before the call ended", None)
+}
+
 pub(super) fn over_limit(limit: usize, what: &str) -> ErrorData {
     ErrorData::internal_error(
         format!("the server is at its limit of {limit} {what}: try again later"),

@@ -8,7 +8,10 @@ use std::{
 
 use rmcp::{
     ErrorData,
-    model::{ProgressToken, RequestId},
+    model::{
+        CancelledNotification, CancelledNotificationParam, ClientJsonRpcMessage, JsonRpcMessage,
+        ProgressToken, RequestId, ServerJsonRpcMessage,
+    },
 };
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -154,6 +157,24 @@ impl LastDeclared {
         *self.0.locked() = Some((declared.map(Into::into), client.clone()));
         Ok(client)
     }
+}
+
+/// The request that `message` answers.
+pub(super) fn answered_id(message: &ServerJsonRpcMessage) -> Option<&RequestId> {
+    match message {
+        JsonRpcMessage::Response(response) => Some(&response.id),
+        JsonRpcMessage::Error(error) => error.id.as_ref(),
+        _ => None,
+    }
+}
+
+pub(super) fn cancellation(id: RequestId) -> ClientJsonRpcMessage {
+    let params = CancelledNotificationParam::new(Some(id), None);
+    ClientJsonRpcMessage::notification(CancelledNotification::new(params).into())
+}
+
+pub(super) fn still_in_flight() -> ErrorData {
+    ErrorData::invalid_request("a request with this id is still in flight", None)
 }
 
 pub(super) fn raw(value: Option<&RawValue>) -> &str {

@@ -21,6 +21,7 @@ use std::{
 
 use futures::FutureExt;
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio_util::sync::CancellationToken;
 
 use super::placement::Job;
 use crate::Lock;
@@ -42,6 +43,8 @@ pub(super) struct Lane {
     beat: AtomicU64,
     watchdog: Thread,
     is_watchdog_asleep: AtomicBool,
+    /// Ends this lane and those beside it.
+    over: CancellationToken,
 }
 
 #[derive(Default)]
@@ -53,6 +56,8 @@ struct Queue {
     overflow: VecDeque<Job>,
     /// Whether a thread of the pool is on its way to the overflow.
     is_help_coming: bool,
+    /// The leader then leaves, which drops the runtime and its tasks.
+    is_closed: bool,
 }
 
 thread_local! {
@@ -70,27 +75,34 @@ impl Lane {
         F: Future<Output: Send> + Send + 'static,
     {
         let workers = Builder::new_multi_thread().worker_threads(cores()).enable_all().build()?;
-        let output = Self::new(workers.handle().clone()).block_on(serve);
+        let lane = Self::new(workers.handle().clone(), CancellationToken::new());
+        let output = lane.clone().block_on(serve);
+        lane.over.cancel();
         // A thread may still be blocked, in a handler or on a terminal.
         workers.shutdown_background();
         output
     }
 
-    /// Runs `work` on one more lane, which shares this one's workers.
+    /// Runs `work` on one more lane, which shares this one's workers and its end.
     #[cfg(feature = "http")]
     pub(super) fn beside(&self, work: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
-        let workers = self.workers.clone();
+        let (workers, over) = (self.workers.clone(), self.over.clone());
+        let work = work.then({
+            let over = over.clone();
+            |()| over.cancelled_owned()
+        });
         let watch = move || {
-            if let Err(error) = Self::new(workers).block_on(|_| work) {
+            if let Err(error) = Self::new(workers, over).block_on(|_| work) {
                 tracing::error!(%error, "a protocol thread stopped");
             }
         };
         thread::Builder::new().spawn(watch).map(drop)
     }
 
-    fn new(workers: Handle) -> Arc<Self> {
+    fn new(workers: Handle, over: CancellationToken) -> Arc<Self> {
         Arc::new(Self {
             workers,
+            over,
             queue: Mutex::default(),
             beat: 0.into(),
             watchdog: thread::current(),
@@ -120,8 +132,11 @@ impl Lane {
             watchdog.unpark();
         });
         protocol.spawn(serving.boxed());
-        let output = self.watch(&Arc::new(protocol), || finished.try_recv().ok())?;
-        output.map_err(|_| io::Error::other("serving panicked"))
+        let output = self.watch(&Arc::new(protocol), || finished.try_recv().ok());
+        let mut queue = self.queue.locked();
+        queue.is_closed = true;
+        queue.leader.take().inspect(|leader| leader.wake_by_ref());
+        output?.map_err(|_| io::Error::other("serving panicked"))
     }
 
     /// Gives the job to the lane that this thread leads, or else to this one.
@@ -179,16 +194,19 @@ impl Lane {
         leader.spawn(lead).map(drop)
     }
 
-    /// Runs the protocol until there are jobs, and then those. False if this thread was replaced.
+    /// Runs the protocol until there are jobs, and then those. False if this thread is done.
     fn take_turn(self: &Arc<Self>, protocol: &Runtime) -> bool {
-        protocol.block_on(poll_fn(|cx| {
+        let is_closed = protocol.block_on(poll_fn(|cx| {
             let mut queue = self.queue.locked();
-            if queue.jobs.is_empty() {
+            if queue.jobs.is_empty() && !queue.is_closed {
                 queue.leader = Some(cx.waker().clone());
                 return Poll::Pending;
             }
-            Poll::Ready(())
+            Poll::Ready(queue.is_closed)
         }));
+        if is_closed {
+            return false;
+        }
         let (_context, started) = (self.workers.enter(), Instant::now());
         loop {
             let Some(job) = self.queue.locked().jobs.pop_front() else { return true };

@@ -96,6 +96,11 @@ impl UncheckedTools {
         }
     }
 
+    #[cfg(feature = "http")]
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_name.is_empty()
+    }
+
     pub(super) fn has(&self, name: &str) -> bool {
         self.by_name.contains_key(name)
     }
@@ -130,6 +135,7 @@ impl Engine {
     pub(super) async fn call_unchecked(
         &self,
         mut params: CallToolRequestParams,
+        revision: Revision,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let _in_flight = self.calls.enter()?;
@@ -139,6 +145,11 @@ impl Engine {
         params.name = tool.name;
         let state = self.server.state.clone();
         let work = async move { router.run(scope.state(&*state), params, context).await };
-        self.placement.place(work, false, &self.room.detached).await.ok_or(failure)?
+        let mut response =
+            self.placement.place(work, false, &self.room.detached).await.ok_or(failure)??;
+        if let CallToolResponse::Complete(result) = &mut response {
+            (result.result_type, result.meta) = self.envelope(result.meta.take(), revision);
+        }
+        Ok(response)
     }
 }

@@ -4,7 +4,7 @@
 #![deny(missing_docs, warnings)]
 
 use std::{
-    sync::{Condvar, Mutex},
+    sync::{Arc, Condvar, Mutex},
     time::Duration,
 };
 
@@ -13,6 +13,7 @@ use caps::{Form, background, prelude::*, prompt, resource, server, tokio, tool};
 /// Handlers that print, block, fail and ask.
 #[derive(Default)]
 pub struct Fixture {
+    lingering: Arc<()>,
     arrivals: Mutex<usize>,
     arrival: Condvar,
     pages: Pages,
@@ -145,6 +146,18 @@ impl Fixture {
         progress.report(0, 1);
         tokio::time::sleep(Duration::from_millis(300)).await;
         "done"
+    }
+
+    /// Counts as running until it is cancelled.
+    #[tool]
+    async fn linger(&self) {
+        let _running = self.lingering.clone();
+        std::future::pending::<()>().await;
+    }
+
+    #[tool]
+    fn lingering(&self) -> usize {
+        Arc::strong_count(&self.lingering) - 1
     }
 
     #[tool]

@@ -11,14 +11,10 @@ use tokio::{
 use tokio_util::task::TaskTracker;
 
 use super::HttpService;
-use crate::serving::lane::{Lane, cores};
+use crate::serving::{lane::cores, placement::Placement};
 
 /// Serves at `/mcp` until the server closes. Gives the work to wait for after that.
-pub(super) fn serve(
-    listener: TcpListener,
-    service: &HttpService,
-    lane: &Lane,
-) -> io::Result<TaskTracker> {
+pub(super) fn serve(listener: TcpListener, service: &HttpService) -> io::Result<TaskTracker> {
     let (tracker, closing) = (TaskTracker::new(), &service.engine().room.closing);
     let mut hands = Vec::new();
     for index in 0..cores() {
@@ -28,9 +24,9 @@ pub(super) fn serve(
         let serving = axum::serve(Dealt(dealt), app)
             .with_graceful_shutdown(closing.clone().cancelled_owned());
         let serving = tracker.track_future(async { drop(serving.await) });
-        match index {
-            0 => drop(crate::spawn(serving)),
-            _ => lane.beside(serving)?,
+        match &service.engine().placement {
+            Placement::Lane(lane) if index > 0 => lane.beside(serving)?,
+            _ => drop(crate::spawn(serving)),
         }
     }
     let dealing = closing.clone().run_until_cancelled_owned(deal(listener, hands));

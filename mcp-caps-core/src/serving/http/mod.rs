@@ -5,6 +5,7 @@ mod options;
 mod prepare;
 mod service;
 mod sessions;
+mod streams;
 
 use std::{
     net::{SocketAddr, ToSocketAddrs},
@@ -17,6 +18,7 @@ use rmcp::{RoleServer, service::RequestContext};
 
 use super::{
     ServeError, Server, engine::Engine, invoke::Input, lane::Lane, placement::Placement, signals,
+    unchecked::UncheckedTools,
 };
 use crate::{
     asking::hex_digest,
@@ -54,23 +56,37 @@ impl Server {
     ) -> Result<(), ServeError> {
         let addresses: Vec<SocketAddr> = address.to_socket_addrs()?.collect();
         let options = options.for_listening_on(&addresses)?;
-        Lane::run(|lane| async move {
-            let engine = Engine::new(self, Placement::Lane(lane.clone()))?;
-            let service = HttpService::new(engine.clone(), &options)?;
-            signals::close_on_signal(engine.room.closing.clone())?;
-            let listener = tokio::net::TcpListener::bind(&addresses[..]).await?;
-            let address = listener.local_addr()?;
-            let connections = accept::serve(listener, &service, &lane)?;
-            engine.start_jobs();
-            eprintln!("Serving MCP at http://{address}/mcp");
-
-            engine.room.closing.cancelled().await;
-            service.shut_down().await;
-            // Only a client that has stopped reading can hold a connection open now.
-            drop(tokio::time::timeout(Duration::from_secs(2), connections.wait()).await);
-            Ok(())
-        })?
+        if UncheckedTools::of(&self.manifest).is_empty() {
+            return Lane::run(|lane| serve(self, Placement::Lane(lane), addresses, options))?;
+        }
+        // rmcp finds the stream for a mounted tool's question only if the tool runs in its task.
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+        let served = runtime.block_on(serve(self, Placement::Hosted, addresses, options));
+        runtime.shutdown_background();
+        served
     }
+}
+
+async fn serve(
+    server: Server,
+    placement: Placement,
+    addresses: Vec<SocketAddr>,
+    options: HttpOptions,
+) -> Result<(), ServeError> {
+    let engine = Engine::new(server, placement)?;
+    let service = HttpService::new(engine.clone(), &options)?;
+    signals::close_on_signal(engine.room.closing.clone())?;
+    let listener = tokio::net::TcpListener::bind(&addresses[..]).await?;
+    let address = listener.local_addr()?;
+    let connections = accept::serve(listener, &service)?;
+    engine.start_jobs();
+    eprintln!("Serving MCP at http://{address}/mcp");
+
+    engine.room.closing.cancelled().await;
+    service.shut_down().await;
+    // Only a client that has stopped reading can hold a connection open now.
+    drop(tokio::time::timeout(Duration::from_secs(2), connections.wait()).await);
+    Ok(())
 }
 
 pub(super) fn declared_client(context: &RequestContext<RoleServer>) -> Option<Arc<Client>> {

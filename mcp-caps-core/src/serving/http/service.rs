@@ -84,16 +84,21 @@ impl HttpService {
     /// in your app's graceful shutdown, which open streams would otherwise hold up.
     pub async fn shut_down(&self) {
         let engine = self.engine();
-        let draining = async {
-            engine.settle().await;
+        let answered = async || {
             // One more tick after the last call lets its reply reach the stream.
             let mut was_idle = false;
             while !std::mem::replace(&mut was_idle, engine.calls.is_idle()) {
                 tokio::time::sleep(Duration::from_millis(25)).await;
             }
         };
+        let draining = async {
+            engine.settle().await;
+            answered().await;
+        };
         if tokio::time::timeout(engine.room.limits.shutdown_grace, draining).await.is_err() {
             tracing::warn!("shutting down with work unfinished");
+            engine.room.overdue.cancel();
+            drop(tokio::time::timeout(Duration::from_secs(1), answered()).await);
         }
         self.0.protocol.config.cancellation_token.cancel();
     }

@@ -1,10 +1,7 @@
-//! rmcp's sessions, each with an owner and with a bound on the replies that it keeps.
-//!
-//! Left alone, rmcp keeps every finished stream for a minute, in case the client resumes it, and
-//! looks through all of them at each event.
+//! rmcp's sessions, each with an owner and with a watch on its streams.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::HashMap,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -21,17 +18,15 @@ use rmcp::{
     },
 };
 
+use super::streams::{Streams, Watched};
 use crate::{
     Lock,
     handler::{Caller, Client},
+    serving::envelope::still_in_flight,
 };
 
 /// A reply that comes this soon goes out in one write with the start of its stream.
 const PROMPTLY: Duration = Duration::from_millis(10);
-/// How many finished streams a session keeps of each sort. A slow call is the one whose connection
-/// breaks, so quick ones do not push it out.
-const PROMPT_KEPT: usize = 4;
-const SLOW_KEPT: usize = 64;
 
 pub(super) struct Sessions {
     local: LocalSessionManager,
@@ -41,21 +36,7 @@ pub(super) struct Sessions {
 #[derive(Default)]
 struct Record {
     owner: Option<Owner>,
-    finished: Arc<Mutex<Finished>>,
-}
-
-/// The streams that have given their reply to a connection, oldest first.
-#[derive(Default)]
-struct Finished {
-    prompt: VecDeque<u64>,
-    slow: VecDeque<u64>,
-}
-
-impl Finished {
-    fn take_surplus(&mut self) -> Option<u64> {
-        let queues = [(&mut self.prompt, PROMPT_KEPT), (&mut self.slow, SLOW_KEPT)];
-        queues.into_iter().find(|(queue, kept)| queue.len() > *kept)?.0.pop_front()
-    }
+    streams: Arc<Mutex<Streams>>,
 }
 
 #[derive(Clone)]
@@ -86,17 +67,15 @@ impl Sessions {
     }
 }
 
-fn is_reply(event: &ServerSseMessage) -> bool {
-    matches!(event.message.as_deref(), Some(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)))
-}
-
 impl SessionManager for Sessions {
     type Error = Error;
-    type Transport = <LocalSessionManager as SessionManager>::Transport;
+    type Transport = Watched<<LocalSessionManager as SessionManager>::Transport>;
 
     async fn create_session(&self) -> Result<(SessionId, Self::Transport), Error> {
         let (id, transport) = self.local.create_session().await?;
-        self.records.locked().insert(id.clone(), Record::default());
+        let record = Record::default();
+        let transport = Watched::new(transport, record.streams.clone());
+        self.records.locked().insert(id.clone(), record);
         Ok((id, transport))
     }
 
@@ -113,26 +92,33 @@ impl SessionManager for Sessions {
         message: ClientJsonRpcMessage,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Error> {
         let session = self.local.sessions.read().await.get(id).cloned();
-        let finished = self.records.locked().get(id).map(|it| it.finished.clone());
-        let (session, finished) =
-            session.zip(finished).ok_or_else(|| Error::SessionNotFound(id.clone()))?;
-        let surplus = || finished.locked().take_surplus();
+        let streams = self.records.locked().get(id).map(|it| it.streams.clone());
+        let (session, streams) =
+            session.zip(streams).ok_or_else(|| Error::SessionNotFound(id.clone()))?;
+        let surplus = || streams.locked().take_surplus();
         while let Some(oldest) = surplus() {
             session.close_request_wise_channel(oldest).await?;
         }
         let mut channel = session.establish_request_wise_channel().await?;
-        let stream_id = channel.http_request_id;
-        session.push_message(message, stream_id).await?;
-
-        // The first event only gives the stream an id to resume from.
-        let mut early = Vec::from_iter(channel.inner.recv().await);
-        early.extend(tokio::time::timeout(PROMPTLY, channel.inner.recv()).await.ok().flatten());
-        let is_prompt = early.iter().any(is_reply);
+        let early = match (&message, channel.http_request_id) {
+            (JsonRpcMessage::Request(request), Some(stream))
+                if !streams.locked().begin(&request.id, stream) =>
+            {
+                session.close_request_wise_channel(stream).await?;
+                channel.inner.recv().await;
+                let refusal =
+                    ServerJsonRpcMessage::error(still_in_flight(), Some(request.id.clone()));
+                [Some(ServerSseMessage::from_message(refusal)), None]
+            }
+            (_, stream) => {
+                session.push_message(message, stream).await?;
+                // The first event only gives the client an id to resume from.
+                let start = channel.inner.recv().await;
+                [start, tokio::time::timeout(PROMPTLY, channel.inner.recv()).await.ok().flatten()]
+            }
+        };
         let rest = stream::poll_fn(move |cx| channel.inner.poll_recv(cx));
-        Ok(stream::iter(early).chain(rest).inspect(move |event| {
-            let Finished { prompt, slow } = &mut *finished.locked();
-            if is_prompt { prompt } else { slow }.extend(stream_id.filter(|_| is_reply(event)));
-        }))
+        Ok(stream::iter(early.into_iter().flatten()).chain(rest))
     }
 
     async fn initialize_session(

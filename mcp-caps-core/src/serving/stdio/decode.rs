@@ -61,7 +61,10 @@ impl Decoder {
             Some((busy, id, params)) if !self.is_unchecked(busy, &params) => Ok(self
                 .direct(busy, &id, params)
                 .unwrap_or_else(|it| Decoded::Refused(Some(id), it))),
-            _ => serde_json::from_str(line).map(|envelope| self.decode(&envelope)),
+            _ => match serde_json::from_str(line) {
+                Ok(envelope) => Ok(self.decode(&envelope)),
+                Err(error) => refuse_repeated_member(line, &error).ok_or(error),
+            },
         }
     }
 
@@ -180,6 +183,13 @@ impl Decoder {
             _ => Decoded::Nothing,
         }
     }
+}
+
+/// An object fails as an envelope only if it gives a member twice. Its sender awaits a reply.
+fn refuse_repeated_member(line: &str, error: &serde_json::Error) -> Option<Decoded> {
+    let once_each = serde_json::from_str::<Value>(line).ok()?.to_string();
+    let envelope: Envelope<'_> = serde_json::from_str(&once_each).ok()?;
+    Some(envelope.refuse(ErrorData::invalid_request(error.to_string(), None)))
 }
 
 /// The client's answer to a question. It stays raw JSON: the question knows what to expect.

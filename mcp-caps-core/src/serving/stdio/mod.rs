@@ -8,9 +8,12 @@ mod replies;
 mod service;
 mod transport;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    time::timeout,
+};
 
 use super::{
     ServeError, Server, connection::Connection, engine::Engine, lane::Lane, placement::Placement,
@@ -68,11 +71,16 @@ async fn serve(engine: Arc<Engine>, input: Input, output: Output) {
     let connection = Arc::new(Connection::new(engine.clone()));
     let transport = LineTransport::new(connection.clone(), input, outbox);
     let service = rmcp::service::serve_directly(LineService::new(connection), transport, None);
-    if let Err(error) = service.waiting().await {
-        tracing::error!(%error, "serving stopped");
-    }
-    let ending = async { tokio::join!(writer, engine.settle()) };
-    if tokio::time::timeout(engine.room.limits.shutdown_grace, ending).await.is_err() {
+    // Dropping the service cancels the calls that it still has.
+    let ending = match engine.room.overdue.run_until_cancelled(service.waiting()).await {
+        Some(ended) => {
+            drop(ended.inspect_err(|error| tracing::error!(%error, "serving stopped")));
+            let ending = async { tokio::join!(writer, engine.settle()) };
+            timeout(engine.room.limits.shutdown_grace, ending).await.map(drop)
+        }
+        None => timeout(Duration::from_secs(2), writer).await.map(drop),
+    };
+    if ending.is_err() {
         tracing::warn!("shutting down with work unfinished or replies unread");
     }
 }

@@ -9,10 +9,7 @@ use std::{
 
 use rmcp::{
     ErrorData, RoleServer,
-    model::{
-        CancelledNotification, CancelledNotificationParam, ClientJsonRpcMessage, JsonRpcMessage,
-        RequestId, ServerJsonRpcMessage,
-    },
+    model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage},
     transport::Transport,
 };
 use serde_json::value::RawValue;
@@ -29,7 +26,8 @@ use super::{
 use crate::{
     serving::{
         connection::Connection,
-        envelope::Envelope,
+        engine::shut_down,
+        envelope::{Envelope, answered_id, cancellation, still_in_flight},
         outline::{Outline, too_deep, too_large},
     },
     vocabulary::Revision,
@@ -194,9 +192,7 @@ impl Desk {
     fn admit(&mut self, decoded: Decoded, batch: Option<BatchId>) {
         match decoded {
             Decoded::Request(id, ..) if self.pending.contains_key(&id) => {
-                let error =
-                    ErrorData::invalid_request("a request with this id is still in flight", None);
-                self.admit(Decoded::Refused(Some(id), error), batch);
+                self.admit(Decoded::Refused(Some(id), still_in_flight()), batch);
             }
             Decoded::Request(id, request, rendered) => {
                 self.replies.await_one_more(batch);
@@ -206,10 +202,7 @@ impl Desk {
             Decoded::Cancellation(id) => {
                 let Some(cancelled) = self.pending.remove(&id) else { return };
                 self.replies.settle(cancelled.batch);
-                let notification =
-                    CancelledNotification::new(CancelledNotificationParam::new(Some(id), None));
-                self.ready
-                    .push_back(ClientJsonRpcMessage::notification(notification.into()).into());
+                self.ready.push_back(cancellation(id).into());
             }
             Decoded::Refused(id, error) => {
                 self.replies.write(batch, &ServerJsonRpcMessage::error(error, id), None)
@@ -221,12 +214,7 @@ impl Desk {
 
     /// Gives whether the message was a reply.
     fn send(&mut self, message: &ServerJsonRpcMessage) -> bool {
-        let id = match message {
-            JsonRpcMessage::Response(response) => Some(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref(),
-            _ => None,
-        };
-        let Some(id) = id else {
+        let Some(id) = answered_id(message) else {
             self.replies.write(None, message, None);
             return false;
         };
@@ -250,9 +238,9 @@ impl Desk {
         }
         tokio::time::sleep_until(deadline).await;
         for id in self.pending.keys().cloned().collect::<Vec<_>>() {
-            let error =
-                ErrorData::internal_error("the server shut down before the call ended", None);
-            self.send(&ServerJsonRpcMessage::error(error, Some(id)));
+            self.send(&ServerJsonRpcMessage::error(shut_down(), Some(id)));
         }
+        self.replies.outbox.close();
+        self.connection.engine.room.overdue.cancel();
     }
 }

@@ -73,6 +73,14 @@ fn request(address: SocketAddr, method: &str, headers: &[(&str, &str)], body: &s
 
 /// Nests the fixture in an axum app whose middleware takes the caller from the header `user`.
 fn nested(limits: Limits, options: HttpOptions) -> SocketAddr {
+    nested_until(std::future::pending(), limits, options)
+}
+
+fn nested_until(
+    stop: impl Future<Output = ()> + Send + 'static,
+    limits: Limits,
+    options: HttpOptions,
+) -> SocketAddr {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     listener.set_nonblocking(true).unwrap();
@@ -87,6 +95,11 @@ fn nested(limits: Limits, options: HttpOptions) -> SocketAddr {
                 .limits(limits)
                 .http_service(&options)
                 .unwrap();
+            let stopping = service.clone();
+            tokio::spawn(async move {
+                stop.await;
+                stopping.shut_down().await;
+            });
             let app =
                 axum::Router::new().nest_service("/mcp", service).layer(map_request(identify));
             axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), app).await
@@ -188,7 +201,7 @@ fn headers_must_match_the_body() {
 }
 
 #[test]
-fn a_session_keeps_its_latest_replies_for_resuming_and_slow_ones_longest() {
+fn a_session_keeps_its_latest_replies_for_resuming() {
     let address = nested(Limits::default(), HttpOptions::default());
     let session = open_session(address, &[], &json!({ "elicitation": {} }));
     let headers = [("mcp-session-id", &*session)];
@@ -203,10 +216,34 @@ fn a_session_keeps_its_latest_replies_for_resuming_and_slow_ones_longest() {
         while stream.next()["id"] != id {}
         start
     };
-    let slow = finish(1, "slow");
-    let quick: Vec<String> = (2..100).map(|id| finish(id, "whoami")).collect();
-    assert_eq!([&quick[0], &quick[97]].map(|it| resume(it)), [0, 1]);
-    assert_eq!(resume(&slow), 1);
+    let starts: Vec<String> = (0..100).map(|id| finish(id, "whoami")).collect();
+    assert_eq!([0, 60, 70, 99].map(|at| resume(&starts[at])), [0, 0, 1, 1]);
+    let broken_off = post(address, &headers, &call(100, "slow", &json!({}))).event_id();
+    assert_eq!(resume(&broken_off), 1);
+}
+
+fn await_lingering(address: SocketAddr, count: &str) {
+    let lingering = stateless(call(1, "lingering", &json!({})));
+    let mut replies = std::iter::repeat_with(|| post(address, &[], &lingering).next()).take(5000);
+    assert!(replies.any(|it| text(&it) == count), "never {count} lingering");
+}
+
+#[test]
+fn a_reused_id_is_refused_and_the_end_of_a_session_cancels_its_calls() {
+    let address = nested(Limits::default(), HttpOptions::default());
+    let session = open_session(address, &[], &json!({}));
+    let headers = [("mcp-session-id", &*session)];
+    let _streams = [1, 2, 3].map(|id| post(address, &headers, &call(id, "linger", &json!({}))));
+    await_lingering(address, "3");
+    let again = || post(address, &headers, &call(1, "echo", &json!({ "text": "free" }))).next();
+    assert_eq!(again()["error"]["code"], -32600);
+
+    let cancel = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } });
+    post(address, &headers, &cancel);
+    await_lingering(address, "2");
+    assert_eq!(text(&again()), "free");
+    assert_eq!(request(address, "DELETE", &headers, "").status, 202);
+    await_lingering(address, "0");
 }
 
 #[test]
@@ -244,6 +281,38 @@ fn a_live_question_goes_out_on_its_calls_stream_and_roots_are_never_stale() {
             &json!({ "jsonrpc": "2.0", "method": "notifications/roots/list_changed" }),
         );
     }
+}
+
+#[test]
+#[allow(deprecated, reason = "rmcp marks roots so")]
+fn a_mounted_tools_question_goes_out_on_its_calls_stream() {
+    use caps::rmcp::{
+        handler::server::router::tool::{ToolRoute, ToolRouter},
+        model::{CallToolResult, JsonObject, Tool},
+    };
+    struct Mounting;
+
+    fn router() -> ToolRouter<Mounting> {
+        let route = ToolRoute::new_dyn(Tool::new("roots", "", JsonObject::new()), |call| {
+            Box::pin(async move {
+                call.request_context.peer.list_roots().await.unwrap();
+                Ok(CallToolResult::success(Vec::new()).into())
+            })
+        });
+        ToolRouter::new().with_route(route)
+    }
+
+    #[caps::server(rmcp_tools = router())]
+    impl Mounting {}
+
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    std::thread::spawn(move || Server::new(Mounting).serve_http(address, &HttpOptions::default()));
+    let mut attempts = (0..2000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
+    assert!(attempts.any(|_| TcpStream::connect(address).is_ok()));
+    let session = open_session(address, &[], &json!({ "roots": {} }));
+    let mut stream = post(address, &[("mcp-session-id", &session)], &call(1, "roots", &json!({})));
+    stream.body.get_ref().set_read_timeout(Some(Duration::from_secs(10))).unwrap();
+    assert_eq!(stream.next()["method"], "roots/list");
 }
 
 #[test]
@@ -320,6 +389,21 @@ fn limits_have_their_statuses_and_idle_sessions_expire() {
         post(address, &[("mcp-session-id", &session)], &call(1, "echo", &json!({}))).status,
         404
     );
+}
+
+#[test]
+fn calls_that_outlast_a_shutdown_are_answered_with_an_error() {
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let limits = Limits { shutdown_grace: Duration::from_millis(20), ..Limits::default() };
+    let address = nested_until(async { _ = stopped.await }, limits, HttpOptions::default());
+    let (session, linger) = (open_session(address, &[], &json!({})), call(1, "linger", &json!({})));
+    let mut in_session = post(address, &[("mcp-session-id", &session)], &linger);
+    let alone = std::thread::spawn(move || post(address, &[], &stateless(linger)).next());
+    await_lingering(address, "2");
+    drop(stop);
+    for reply in [in_session.next(), alone.join().unwrap()] {
+        assert_eq!(reply["error"]["message"], "the server shut down before the call ended");
+    }
 }
 
 #[test]
