@@ -73,7 +73,7 @@ impl Server {
                     let input = Input::new(get.arguments, get.input_responses, get.request_state);
                     let (engine, name, context) = (engine.clone(), get.name, get.context);
                     Box::pin(async move {
-                        engine.get_prompt(&name, input, hosted_exchange(context)?).await
+                        engine.get_prompt(name, input, hosted_exchange(context)?).await
                     })
                 },
             ));

@@ -191,7 +191,7 @@ impl ServerHandler for Connection {
     ) -> Result<GetPromptResponse, ErrorData> {
         let input = Input::new(params.arguments, params.input_responses, params.request_state);
         let (input, exchange) = self.call(input, context)?;
-        self.in_time(self.engine.get_prompt(&params.name, input, exchange)).await
+        self.in_time(self.engine.get_prompt(params.name, input, exchange)).await
     }
 
     async fn read_resource(
@@ -201,7 +201,7 @@ impl ServerHandler for Connection {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let input = Input::new(None::<Object>, params.input_responses, params.request_state);
         let (input, exchange) = self.call(input, context)?;
-        self.in_time(self.engine.read_resource(&params.uri, input, exchange)).await
+        self.in_time(self.engine.read_resource(params.uri, input, exchange)).await
     }
 
     /// rmcp checks `Mcp-Param-*` headers against this.

@@ -95,11 +95,11 @@ impl Engine {
 
     pub(super) async fn get_prompt(
         self: &Arc<Self>,
-        name: &str,
+        name: String,
         mut input: Input,
         exchange: Exchange,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let entry = self.find(Kind::Prompt, name)?;
+        let entry = self.find(Kind::Prompt, &name)?;
         drop_unfilled(entry, &mut input.arguments);
         let revision = exchange.origin.revision();
         Ok(match self.invoke(entry, input, exchange).await? {
@@ -111,11 +111,11 @@ impl Engine {
 
     pub(super) async fn read_resource(
         self: &Arc<Self>,
-        uri: &str,
+        uri: String,
         input: Input,
         exchange: Exchange,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let revision = exchange.origin.revision();
+        let (uri, revision) = (&uri, exchange.origin.revision());
         self.require_kind(Kind::Resource)?;
         let served = self.catalog.serving(uri).filter(|it| self.hub.is_enabled(it.0.index));
         let (entry, variables) =

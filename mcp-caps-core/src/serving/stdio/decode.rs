@@ -12,6 +12,7 @@ use crate::serving::{
     connection::Connection,
     envelope::{Busy, Envelope, LastDeclared, Meta, Params, Text, invalid_params, parse, raw},
     identify,
+    invoke::Input,
 };
 
 pub(super) enum Decoded {
@@ -158,8 +159,16 @@ impl Decoder {
             _ => ClientRequest::deserialize(&message),
         };
         let mut request: ClientRequest = typed.map_err(|error| invalid_params(method, error))?;
-        if let Some(origin) = origin {
-            request.extensions_mut().insert(origin);
+        match origin {
+            Some(origin) if matches!(request, ClientRequest::CompleteRequest(_)) => {
+                request.extensions_mut().insert(Direct {
+                    origin,
+                    input: Input::default(),
+                    rendered: None,
+                });
+            }
+            Some(origin) => drop(request.extensions_mut().insert(origin)),
+            None => {}
         }
         Ok(request)
     }

@@ -3,7 +3,10 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use futures::{FutureExt, TryFutureExt, future::Either};
+use futures::{
+    FutureExt, TryFutureExt,
+    future::{BoxFuture, Either, ready},
+};
 use rmcp::{
     ErrorData, RoleServer, Service,
     model::{
@@ -57,33 +60,28 @@ impl LineService {
         Ok(cached.insert((key, json.into())).1.clone())
     }
 
-    async fn serve_directly(
+    fn list_tools(
         &self,
-        request: ClientRequest,
-        input: Input,
+        cursor: Option<String>,
         rendered: Option<Rendered>,
-        exchange: Exchange,
+        origin: &Origin,
     ) -> Result<ServerResult, ErrorData> {
-        let engine = &self.connection.engine;
-        Ok(match request {
-            ClientRequest::GetPromptRequest(get) => {
-                engine.get_prompt(&get.params.name, input, exchange).await?.into()
+        match (cursor, rendered) {
+            (None, Some(rendered)) => {
+                drop(rendered.set(self.first_page_of_tools(origin)?));
+                Ok(ServerResult::empty(()))
             }
-            ClientRequest::ReadResourceRequest(read) => {
-                engine.read_resource(&read.params.uri, input, exchange).await?.into()
+            (cursor, _) => {
+                self.connection.engine.list_tools(cursor.as_deref(), origin).map(Into::into)
             }
-            ClientRequest::ListToolsRequest(list) => {
-                match (list.params.and_then(|it| it.cursor), rendered) {
-                    (None, Some(rendered)) => {
-                        drop(rendered.set(self.first_page_of_tools(&exchange.origin)?));
-                        ServerResult::empty(())
-                    }
-                    (cursor, _) => engine.list_tools(cursor.as_deref(), &exchange.origin)?.into(),
-                }
-            }
-            _ => unreachable!("the decoder marks no other method as direct"),
-        })
+        }
     }
+}
+
+fn boxed<'a>(
+    serving: impl Future<Output = Result<impl Into<ServerResult>, ErrorData>> + Send + 'a,
+) -> BoxFuture<'a, Result<ServerResult, ErrorData>> {
+    serving.map_ok(|result| without_elicitation_ids(result.into())).boxed()
 }
 
 impl Service<RoleServer> for LineService {
@@ -94,19 +92,34 @@ impl Service<RoleServer> for LineService {
     ) -> impl Future<Output = Result<ServerResult, ErrorData>> {
         // rmcp copies this future several times, so all but the busiest case is boxed.
         let Some(Direct { origin, input, rendered }) = context.extensions.remove() else {
-            let handling = self.connection.as_ref().handle_request(request, context);
-            return Either::Right(handling.map_ok(without_elicitation_ids).boxed());
+            return Either::Right(boxed(self.connection.as_ref().handle_request(request, context)));
         };
+        let engine = &self.connection.engine;
         let exchange = Exchange { origin, peer: context.peer, cancellation: context.ct };
-        let ClientRequest::CallToolRequest(call) = &request else {
-            let serving = self.serve_directly(request, input, rendered, exchange);
-            return Either::Right(serving.map_ok(without_elicitation_ids).boxed());
-        };
-        let calling = self.connection.engine.call_tool(&call.params.name, input, exchange);
-        Either::Left(calling.map_ok(|response| match response {
-            CallToolResponse::Complete(result) => ServerResult::CallToolResult(result),
-            response => without_elicitation_ids(response.into()),
-        }))
+        Either::Right(match request {
+            ClientRequest::CallToolRequest(call) => {
+                let calling = engine.call_tool(&call.params.name, input, exchange);
+                return Either::Left(calling.map_ok(|response| match response {
+                    CallToolResponse::Complete(result) => ServerResult::CallToolResult(result),
+                    response => without_elicitation_ids(response.into()),
+                }));
+            }
+            ClientRequest::GetPromptRequest(get) => {
+                boxed(engine.get_prompt(get.params.name, input, exchange))
+            }
+            ClientRequest::ReadResourceRequest(read) => {
+                boxed(engine.read_resource(read.params.uri, input, exchange))
+            }
+            ClientRequest::CompleteRequest(complete) => {
+                let completing = engine.complete(complete.params, exchange.origin.revision());
+                boxed(completing.map_ok(ServerResult::CompleteResult))
+            }
+            ClientRequest::ListToolsRequest(list) => {
+                let cursor = list.params.and_then(|it| it.cursor);
+                ready(self.list_tools(cursor, rendered, &exchange.origin)).boxed()
+            }
+            _ => unreachable!("the decoder marks no other method as direct"),
+        })
     }
 
     async fn handle_notification(
