@@ -91,7 +91,7 @@ impl Connection {
         &'a self,
         work: impl Future<Output = Result<T, ErrorData>> + Send + 'a,
     ) -> BoxFuture<'a, Result<T, ErrorData>> {
-        let work = self.engine.room.overdue.run_until_cancelled(work.boxed());
+        let work = self.engine.room.overdue.run_until_cancelled(work);
         work.map(|result| result.unwrap_or_else(|| Err(shut_down()))).boxed()
     }
 
