@@ -2,6 +2,7 @@
 
 #![no_main]
 
+#[allow(dead_code, reason = "emitting is not fuzzed")]
 #[path = "../../mcp-caps-derive/src/template.rs"]
 mod template;
 

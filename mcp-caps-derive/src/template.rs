@@ -1,8 +1,7 @@
 //! Parsing a resource's URI as an RFC 6570 template.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::quote_spanned;
-use syn::LitStr;
 
 pub enum Piece {
     Literal(String),
@@ -26,7 +25,8 @@ impl Piece {
             Self::Reserved(name) => ("Reserved", name),
             Self::Query(name) => ("Query", name),
         };
-        let (variant, content) = (Ident::new(variant, here), LitStr::new(content, here));
+        let (variant, mut content) = (Ident::new(variant, here), Literal::string(content));
+        content.set_span(here);
         quote_spanned!(here=> __mcp::Piece::#variant(#content))
     }
 }
