@@ -314,6 +314,26 @@ fn a_struct_or_a_written_schema_can_be_the_arguments() {
 }
 
 #[test]
+fn a_reference_may_be_escaped_at_any_step() {
+    struct Escaped;
+
+    #[server]
+    impl Escaped {
+        #[tool(schema = json!({
+            "type": "object",
+            "a/b~": { "c/d": { "type": "integer", "maximum": 5 } },
+            "properties": { "n": { "$ref": "#/a~1b~0/c~1d" }, "inner": { "$ref": "%23" } },
+            "additionalProperties": false,
+        }))]
+        fn take(_n: Option<i64>, _inner: Option<Value>) {}
+    }
+
+    let mut client = connect(Escaped, R4, &[]);
+    assert!(client.call("take", json!({ "n": 5, "inner": { "n": 5 } })).is_ok());
+    assert_fails_with(&client.call("take", json!({ "inner": { "n": 6 } })), "at most 5");
+}
+
+#[test]
 fn a_rule_that_cannot_be_enforced_stops_the_server() {
     struct Misruled;
     #[server]

@@ -99,20 +99,24 @@ struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     fn reference(&mut self, target: &'a str) -> Result<NodeId, String> {
-        if let Some(known) = self.references.get(target).or((target == "#").then_some(&0)) {
+        if let Some(known) = self.references.get(target) {
             return Ok(*known);
         }
-        let schema =
-            self.resolve(&percent_encoding::percent_decode_str(target).decode_utf8_lossy());
+        let pointer = percent_encoding::percent_decode_str(target).decode_utf8_lossy();
+        if pointer == "#" {
+            return Ok(0);
+        }
+        let schema = self.resolve(&pointer);
         let schema = schema.ok_or(format!("`$ref` {target} does not point into the schema"))?;
         self.references.insert(target, self.nodes.len());
         self.add(schema)
     }
 
+    /// The root is a map, so the first step of the pointer is taken here.
     fn resolve(&self, pointer: &str) -> Option<&'a Value> {
         let path = pointer.strip_prefix("#/")?;
         let (keyword, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
-        self.root.get(keyword)?.pointer(rest)
+        self.root.get(&keyword.replace("~1", "/").replace("~0", "~"))?.pointer(rest)
     }
 
     fn add(&mut self, schema: &'a Value) -> Result<NodeId, String> {
