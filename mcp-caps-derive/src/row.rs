@@ -3,9 +3,9 @@
 //! The user's build time depends on how little is emitted here. Each token is placed at its
 //! handler, not at `#[server]`: otherwise an edit would make the compiler check all later rows anew.
 
-use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote_spanned;
-use syn::spanned::Spanned;
+use syn::{LitStr, spanned::Spanned};
 
 use crate::{
     handler::{Handler, Kind},
@@ -116,7 +116,7 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
         parameter.type_span
     });
     let (place, name, hint) =
-        (Ident::new(place, span), text(name, here), hint(parameter).into_iter());
+        (Ident::new(place, span), LitStr::new(name, here), hint(parameter).into_iter());
     let row = match parameter.is_plainly_owned && (place == "anywhere" || place == "argument") {
         true => quote_spanned!(span=> __mcp::owned::<#ty>(#name, #description)),
         false => {
@@ -128,7 +128,7 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
     let set = |option: &str| {
         let value = options.value(option)?;
         let span = generated_at(options.key(option)?.span());
-        let option = text(option, span);
+        let option = LitStr::new(option, span);
         Some(match value.is_empty() {
             true => {
                 quote_spanned!(span=> #rules.set(#option, <#ty as ::core::default::Default>::default());)
@@ -159,12 +159,6 @@ fn ident(name: &str, here: Span) -> Ident {
     Ident::new(name, Span::mixed_site().located_at(here))
 }
 
-fn text(text: &str, here: Span) -> Literal {
-    let mut literal = Literal::string(text);
-    literal.set_span(here);
-    literal
-}
-
 /// How the handler's return type reaches the client, as an expression.
 pub fn conversion(handler: &Handler) -> TokenStream {
     let output = &handler.output;
@@ -190,7 +184,7 @@ fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> 
 
     let completers = handler.parameters.iter().filter_map(|it| {
         let (name, conditions, hook) = (
-            text(it.name.as_deref()?, here),
+            LitStr::new(it.name.as_deref()?, here),
             &it.conditions,
             hook(it.options.value("complete")?, true),
         );

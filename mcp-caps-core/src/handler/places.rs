@@ -82,9 +82,9 @@ rule! {
 
 type Words = &'static str;
 
-/// The row of an owned argument. With no marker to infer, it compiles in half the time.
+/// The row of an owned argument. It leaves the compiler no marker to infer.
 pub const fn owned<T: Param<'static, Taken>>(name: Words, description: Words) -> Parameter {
-    Parameter { name, description, role: T::SORT.0, flatten: false, rules: None }
+    T::SORT.anywhere(name, description)
 }
 
 impl<T, M> Sort<T, M> {

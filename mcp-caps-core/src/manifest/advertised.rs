@@ -7,6 +7,10 @@ use crate::{
 };
 
 impl Manifest {
+    pub(crate) fn has_rmcp_tools(&self) -> bool {
+        self.unchecked.is_some() || self.mounts.iter().any(|it| it.manifest.has_rmcp_tools())
+    }
+
     /// The `capabilities` object that the server sends on `revision`.
     pub fn advertised(&self, revision: Revision) -> Value {
         let scopes = self.scopes();
@@ -17,7 +21,7 @@ impl Manifest {
 
         let mut advertised = json!({});
         for (key, is_served) in [
-            ("tools", has(Kind::Tool) || scopes.iter().any(|it| it.manifest.unchecked.is_some())),
+            ("tools", has(Kind::Tool) || self.has_rmcp_tools()),
             ("resources", has(Kind::Resource)),
             ("prompts", has(Kind::Prompt)),
             (

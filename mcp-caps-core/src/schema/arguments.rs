@@ -27,7 +27,7 @@ impl Arguments {
         self.iter().find(|it| it.0 == name).map(|it| it.1)
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &Value)> + Clone {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.0.iter().map(|(name, value)| (name, value))
     }
 }

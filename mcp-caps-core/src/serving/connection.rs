@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     engine::{Engine, shut_down},
+    envelope::invalid_params,
     identify,
     invoke::Input,
     listen,
@@ -347,9 +348,7 @@ impl ServerHandler for Connection {
 
 fn unreadable(method: &str, params: serde_json::Value, is_stateless: bool) -> ErrorData {
     fn problem<P: serde::de::DeserializeOwned>(params: serde_json::Value) -> String {
-        P::deserialize(params)
-            .err()
-            .map_or("they are missing".into(), |error| excerpt(&error.to_string()))
+        P::deserialize(params).err().map_or("they are missing".into(), |error| error.to_string())
     }
     let problem = match method {
         "initialize" if !is_stateless => problem::<InitializeRequestParams>(params),
@@ -374,5 +373,5 @@ fn unreadable(method: &str, params: serde_json::Value, is_stateless: bool) -> Er
             );
         }
     };
-    ErrorData::invalid_params(format!("invalid params for {method}: {problem}"), None)
+    invalid_params(method, problem)
 }

@@ -7,7 +7,7 @@ use std::sync::{
 
 use rmcp::{
     ErrorData,
-    model::{Icon, Implementation, MetaObject, ServerCapabilities, ServerConfig},
+    model::{Icon, Implementation, MetaObject, ProtocolVersion, ServerCapabilities, ServerConfig},
 };
 use serde_json::{Value, json};
 
@@ -91,8 +91,7 @@ impl Engine {
     pub(super) fn introduce(&self, revision: Revision) -> ServerConfig {
         let manifest = &self.server.manifest;
         let mut config = ServerConfig::new(self.advertised(revision).clone());
-        config.protocol_version =
-            serde_json::from_value(revision.as_str().into()).expect("any text will do");
+        config.protocol_version = protocol_version(revision);
         config.instructions = text(manifest.instructions);
         config.server_info = Implementation::new(manifest.name, manifest.version);
         config.server_info.title = title(manifest.title, revision);
@@ -124,6 +123,10 @@ impl Engine {
         self.room.detached.close();
         self.room.detached.wait().await;
     }
+}
+
+pub(crate) fn protocol_version(revision: Revision) -> ProtocolVersion {
+    serde_json::from_value(revision.as_str().into()).expect("any text will do")
 }
 
 pub(super) fn text(text: &str) -> Option<String> {

@@ -128,24 +128,17 @@ pub(super) struct Text<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
 pub(super) struct LastDeclared(Mutex<Option<([String; 3], Arc<Client>)>>);
 
 impl LastDeclared {
-    /// After a handshake, `_meta` has no say in what was negotiated.
     pub(super) fn origin(
         &self,
         handshake: Option<&Arc<Client>>,
         meta: Option<Meta<'_>>,
     ) -> Result<Origin, ErrorData> {
         let meta = meta.unwrap_or_default();
-        let mut origin = match handshake {
-            Some(client) => Origin::new(client.clone()),
-            None => {
-                let client = self.client([meta.version, meta.capabilities, meta.info].map(raw))?;
-                let level =
-                    meta.log_level.map_or(Ok(Value::Null), |it| parse("_meta", it.get()))?;
-                Origin { log_level: identify::log_level(&level)?, ..Origin::new(client) }
-            }
-        };
-        origin.progress_token = meta.progress_token;
-        Ok(origin)
+        identify::origin_of(handshake.cloned(), meta.progress_token, || {
+            let client = self.client([meta.version, meta.capabilities, meta.info].map(raw))?;
+            let level = meta.log_level.map_or(Ok(Value::Null), |it| parse("_meta", it.get()))?;
+            Ok((client, identify::log_level(&level)?))
+        })
     }
 
     fn client(&self, declared: [&str; 3]) -> Result<Arc<Client>, ErrorData> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rmcp::{
     ErrorData,
-    model::{ErrorCode, RequestMetaObject},
+    model::{ErrorCode, ProgressToken, RequestMetaObject},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -57,22 +57,31 @@ pub(super) fn log_level(level: &Value) -> Result<Option<Level>, ErrorData> {
         .map_err(|error| ErrorData::invalid_params(format!("{LOG_LEVEL}: {error}"), None))
 }
 
-/// After a handshake, `_meta` has no say in what was negotiated.
+/// After a handshake, `_meta` has no say in what was negotiated. Without one, `declared` reads the
+/// client and its log level from there.
+pub(super) fn origin_of(
+    handshake: Option<Arc<Client>>,
+    progress_token: Option<ProgressToken>,
+    declared: impl FnOnce() -> Result<(Arc<Client>, Option<Level>), ErrorData>,
+) -> Result<Origin, ErrorData> {
+    let (client, log_level) = match handshake {
+        Some(client) => (client, None),
+        None => declared()?,
+    };
+    Ok(Origin { log_level, progress_token, ..Origin::new(client) })
+}
+
+/// For a `_meta` that rmcp has parsed.
 pub(super) fn origin(
     handshake: Option<Arc<Client>>,
     meta: &RequestMetaObject,
 ) -> Result<Origin, ErrorData> {
     let field = |key| meta.get(key).unwrap_or(&Value::Null);
-    let mut origin = match handshake {
-        Some(client) => Origin::new(client),
-        None => {
-            let client =
-                stateless_client(field(VERSION), field(CAPABILITIES).clone(), field(INFO).clone())?;
-            Origin { log_level: log_level(field(LOG_LEVEL))?, ..Origin::new(client) }
-        }
-    };
-    origin.progress_token = meta.get_progress_token();
-    Ok(origin)
+    origin_of(handshake, meta.get_progress_token(), || {
+        let client =
+            stateless_client(field(VERSION), field(CAPABILITIES).clone(), field(INFO).clone())?;
+        Ok((client, log_level(field(LOG_LEVEL))?))
+    })
 }
 
 /// The client that sent these `initialize` params.

@@ -24,7 +24,7 @@ use crate::{
 /// What a request brings for its handler.
 #[derive(Clone, Default)]
 pub(super) struct Input {
-    pub(super) arguments: Arguments,
+    arguments: Arguments,
     answers: Answers,
     state: Option<String>,
 }

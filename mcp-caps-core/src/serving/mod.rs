@@ -22,6 +22,8 @@ mod signals;
 mod stdio;
 mod unchecked;
 
+#[cfg(feature = "client")]
+pub(crate) use engine::protocol_version;
 #[cfg(feature = "http")]
 pub use http::{HttpOptions, HttpService};
 pub use server::{ServeError, Server};

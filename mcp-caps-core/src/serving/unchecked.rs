@@ -96,11 +96,6 @@ impl UncheckedTools {
         }
     }
 
-    #[cfg(feature = "http")]
-    pub(super) fn is_empty(&self) -> bool {
-        self.by_name.is_empty()
-    }
-
     pub(super) fn has(&self, name: &str) -> bool {
         self.by_name.contains_key(name)
     }

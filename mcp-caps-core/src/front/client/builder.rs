@@ -15,7 +15,10 @@ use serde_json::{Value, json};
 use tokio::sync::broadcast;
 
 use super::{Client, ClientError, Link, Result, guards::Guards};
-use crate::vocabulary::{Capability, Declaration, Revision};
+use crate::{
+    serving::protocol_version,
+    vocabulary::{Capability, Declaration, Revision},
+};
 
 type Answer<T> = std::result::Result<T, ErrorData>;
 type Handler<Q, T> = Box<dyn Fn(Q) -> BoxFuture<'static, Answer<T>> + Send + Sync>;
@@ -49,10 +52,6 @@ fn elicited(is_accepted: bool) -> ElicitResult {
     } else {
         ElicitationAction::Decline
     })
-}
-
-fn version(revision: Revision) -> ProtocolVersion {
-    serde_json::from_value(revision.as_str().into()).expect("any text will do")
 }
 
 impl ClientBuilder {
@@ -180,11 +179,11 @@ impl ClientBuilder {
     where
         E: std::error::Error + Send + Sync + 'static,
     {
-        let preferred_versions = vec![version(Revision::V2026_07_28)];
+        let preferred_versions = vec![protocol_version(Revision::V2026_07_28)];
         let lifecycle = match self.revision {
             None => ClientLifecycleMode::Auto {
                 preferred_versions,
-                legacy_version: Some(version(Revision::V2025_11_25)),
+                legacy_version: Some(protocol_version(Revision::V2025_11_25)),
             },
             Some(revision) if revision.has_handshake() => {
                 self.handlers.handshake_revision = revision;
@@ -236,7 +235,7 @@ impl ClientHandler for Handlers {
         let capabilities = serde_json::from_value(Declaration::of(&declared).to_json())
             .expect("it is well formed");
         InitializeRequestParams::new(capabilities, self.info.clone())
-            .with_protocol_version(version(self.handshake_revision))
+            .with_protocol_version(protocol_version(self.handshake_revision))
     }
 
     async fn create_message(

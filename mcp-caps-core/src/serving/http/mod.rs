@@ -18,7 +18,6 @@ use rmcp::{RoleServer, service::RequestContext};
 
 use super::{
     ServeError, Server, engine::Engine, invoke::Input, lane::Lane, placement::Placement, signals,
-    unchecked::UncheckedTools,
 };
 use crate::{
     asking::hex_digest,
@@ -56,7 +55,7 @@ impl Server {
     ) -> Result<(), ServeError> {
         let addresses: Vec<SocketAddr> = address.to_socket_addrs()?.collect();
         let options = options.for_listening_on(&addresses)?;
-        if UncheckedTools::of(&self.manifest).is_empty() {
+        if !self.manifest.has_rmcp_tools() {
             return Lane::run(|lane| serve(self, Placement::Lane(lane), addresses, options))?;
         }
         // rmcp finds the stream for a mounted tool's question only if the tool runs in its task.

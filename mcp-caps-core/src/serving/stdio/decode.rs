@@ -114,12 +114,12 @@ impl Decoder {
         let origin = self.last_declared.origin(self.connection.handshake_client(), meta)?;
         let missing =
             |field| invalid_params(busy.method(), format_args!("missing field `{field}`"));
-        let name = name.ok_or("name").map_err(missing);
+        let name = || name.ok_or_else(|| missing("name"));
         let mut request: ClientRequest = match busy {
-            Busy::CallTool => CallToolRequest::new(CallToolRequestParams::new(name?)).into(),
-            Busy::GetPrompt => GetPromptRequest::new(GetPromptRequestParams::new(name?)).into(),
+            Busy::CallTool => CallToolRequest::new(CallToolRequestParams::new(name()?)).into(),
+            Busy::GetPrompt => GetPromptRequest::new(GetPromptRequestParams::new(name()?)).into(),
             Busy::ReadResource => {
-                let uri = uri.ok_or("uri").map_err(missing)?;
+                let uri = uri.ok_or_else(|| missing("uri"))?;
                 ReadResourceRequest::new(ReadResourceRequestParams::new(uri)).into()
             }
             Busy::ListTools => {

@@ -55,8 +55,7 @@ impl LineService {
         if let Some((_, json)) = cached.as_ref().filter(|it| it.0 == key) {
             return Ok(json.clone());
         }
-        let json = serde_json::to_string(&engine.list_tools(None, origin)?)
-            .expect("every key is a string");
+        let json = json_text(&engine.list_tools(None, origin)?);
         Ok(cached.insert((key, json.into())).1.clone())
     }
 
