@@ -3,6 +3,9 @@
 //!
 //! This works because a job runs between two turns of a current-thread runtime, not inside one:
 //! any thread can then take the next turn.
+//!
+//! The lead returns to the oldest thread that is free. Allocators keep freed memory by thread, so a
+//! protocol that moved on for good would hold its peak once for each move.
 
 use std::{
     cell::OnceCell,
@@ -13,6 +16,7 @@ use std::{
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
+        mpsc,
     },
     task::{Poll, Waker},
     thread::{self, Thread},
@@ -51,6 +55,12 @@ pub(super) struct Lane {
 struct Queue {
     jobs: VecDeque<Job>,
     leader: Option<Waker>,
+    /// How many threads have been started to lead.
+    appointed: Rank,
+    /// The thread that leads, or the elder that is about to.
+    ruling: Rank,
+    /// Gives the lead back to an elder whose job has ended. Dropping it dismisses that thread.
+    elder: Option<mpsc::Sender<()>>,
     wary_until: Option<Instant>,
     /// Jobs for the blocking pool.
     overflow: VecDeque<Job>,
@@ -58,6 +68,22 @@ struct Queue {
     is_help_coming: bool,
     /// The leader then leaves, which drops the runtime and its tasks.
     is_closed: bool,
+}
+
+/// A leader's place in the order of appointment.
+type Rank = u64;
+
+impl Queue {
+    fn wake_leader(&mut self) {
+        if let Some(leader) = self.leader.take() {
+            leader.wake();
+        }
+    }
+
+    /// False if no elder is waiting.
+    fn restore_elder(&mut self) -> bool {
+        self.elder.take().is_some_and(|elder| elder.send(()).is_ok())
+    }
 }
 
 thread_local! {
@@ -125,7 +151,7 @@ impl Lane {
             let _context = self.workers.enter();
             serve(self.clone())
         };
-        let (finish, finished) = std::sync::mpsc::channel();
+        let (finish, finished) = mpsc::channel();
         let watchdog = thread::current();
         let serving = AssertUnwindSafe(serving).catch_unwind().map(move |output| {
             drop(finish.send(output));
@@ -134,8 +160,8 @@ impl Lane {
         protocol.spawn(serving.boxed());
         let output = self.watch(&Arc::new(protocol), || finished.try_recv().ok());
         let mut queue = self.queue.locked();
-        queue.is_closed = true;
-        queue.leader.take().inspect(|leader| leader.wake_by_ref());
+        (queue.is_closed, queue.elder) = (true, None);
+        queue.wake_leader();
         output?.map_err(|_| io::Error::other("serving panicked"))
     }
 
@@ -152,9 +178,7 @@ impl Lane {
             return self.call_for_help(&mut queue);
         }
         queue.jobs.push_back(job);
-        if let Some(leader) = queue.leader.take() {
-            leader.wake();
-        }
+        queue.wake_leader();
     }
 
     fn watch<T>(
@@ -185,28 +209,54 @@ impl Lane {
     }
 
     fn appoint_leader(self: &Arc<Self>, protocol: &Arc<Runtime>) -> io::Result<()> {
+        let rank = {
+            let mut queue = self.queue.locked();
+            if queue.restore_elder() {
+                return Ok(());
+            }
+            queue.appointed += 1;
+            queue.ruling = queue.appointed;
+            queue.ruling
+        };
         let (lane, protocol) = (self.clone(), protocol.clone());
         let leader = thread::Builder::new().name("mcp-caps".into()).stack_size(STACK_BYTES);
         let lead = move || {
             LED.with(|led| drop(led.set(lane.clone())));
-            while lane.take_turn(&protocol) {}
+            while lane.await_jobs(&protocol) && (lane.run_jobs() || lane.reclaim_lead(rank)) {}
         };
         leader.spawn(lead).map(drop)
     }
 
-    /// Runs the protocol until there are jobs, and then those. False if this thread is done.
-    fn take_turn(self: &Arc<Self>, protocol: &Runtime) -> bool {
-        let is_closed = protocol.block_on(poll_fn(|cx| {
-            let mut queue = self.queue.locked();
-            if queue.jobs.is_empty() && !queue.is_closed {
-                queue.leader = Some(cx.waker().clone());
-                return Poll::Pending;
-            }
-            Poll::Ready(queue.is_closed)
-        }));
-        if is_closed {
+    /// Waits for the lead, unless an older thread has it.
+    fn reclaim_lead(&self, rank: Rank) -> bool {
+        let (elder, restored) = mpsc::channel();
+        let mut queue = self.queue.locked();
+        if queue.is_closed || queue.ruling < rank {
             return false;
         }
+        (queue.ruling, queue.elder) = (rank, Some(elder));
+        queue.wake_leader();
+        drop(queue);
+        restored.recv().is_ok()
+    }
+
+    /// Runs the protocol until there are jobs. False if this thread is done.
+    fn await_jobs(&self, protocol: &Runtime) -> bool {
+        protocol.block_on(poll_fn(|cx| {
+            let mut queue = self.queue.locked();
+            if queue.is_closed || queue.restore_elder() {
+                return Poll::Ready(false);
+            }
+            if !queue.jobs.is_empty() {
+                return Poll::Ready(true);
+            }
+            queue.leader = Some(cx.waker().clone());
+            Poll::Pending
+        }))
+    }
+
+    /// False if one of them took so long that this thread has lost the lead.
+    fn run_jobs(self: &Arc<Self>) -> bool {
         let (_context, started) = (self.workers.enter(), Instant::now());
         loop {
             let Some(job) = self.queue.locked().jobs.pop_front() else { return true };

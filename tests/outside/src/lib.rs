@@ -132,6 +132,14 @@ impl Fixture {
         drop(self.arrival.wait_while(arrivals, |arrivals| *arrivals < count));
     }
 
+    /// The number of the thread that it runs on, if that is the protocol's.
+    #[tool]
+    fn protocol_thread() -> String {
+        let thread = std::thread::current();
+        let is_protocol = thread.name() == Some("mcp-caps");
+        format!("{:?}", thread.id()).replace(|it: char| !is_protocol || !it.is_ascii_digit(), "")
+    }
+
     /// Blocks where it should not: in an async function.
     #[tool]
     async fn meet_async(&self, count: usize, after_await: bool) {

@@ -95,6 +95,22 @@ fn handlers_that_block_stall_no_other_call() {
 }
 
 #[test]
+fn the_protocol_returns_to_its_thread_once_a_handler_stops_blocking() {
+    fn protocol_threads(process: &mut Process) -> impl Iterator<Item = u64> {
+        (0..600).filter_map(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            text(&process.ask(&stateless(call(0, "protocol_thread", &json!({}))))).parse().ok()
+        })
+    }
+    let mut process = Process::start(&mut server());
+    let first = protocol_threads(&mut process).next().unwrap();
+    process.send(&stateless(call(1, "meet", &json!({ "count": 2 }))));
+    process.ask(&stateless(call(2, "meet", &json!({ "count": 2 }))));
+    process.next();
+    assert!(protocol_threads(&mut process).any(|thread| thread <= first));
+}
+
+#[test]
 fn the_end_of_the_input_waits_for_the_calls_in_flight() {
     let mut process = Process::start(&mut server());
     process.send(&stateless(call(1, "slow", &json!({}))));
@@ -177,11 +193,19 @@ fn each_round_of_a_replay_can_be_served_by_another_process() {
     assert_eq!(Process::start(&mut server()).ask(&request)["error"]["code"], -32602);
 }
 
-/// Each of these runs with its heap and stacks capped at 256 MiB: past that, the server would abort.
 #[cfg(target_os = "linux")]
-mod under_a_memory_cap {
+mod within_256_mib {
     use super::*;
 
+    /// Resident memory. A cap also counts the stacks that the threads of a busy pool reserve, and
+    /// their number varies with the machine's load.
+    fn peak_mib(child: &Child) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let peak = status.lines().find_map(|it| it.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        peak.unwrap().trim().parse::<usize>().unwrap() >> 10
+    }
+
+    /// A server that aborts if its heap and stacks pass the cap.
     fn capped() -> Process {
         let mut shell = Command::new("sh");
         Process::start(shell.args([
@@ -211,12 +235,12 @@ mod under_a_memory_cap {
     #[test]
     fn fifty_thousand_unanswered_questions_leave_it_serving() {
         for is_stateless in [true, false] {
-            let mut process = capped();
+            let mut process = Process::start(&mut server());
             let shape = move |request| if is_stateless { stateless(request) } else { request };
             if !is_stateless {
                 process.ask(&initialize(&json!({ "elicitation": {} })));
             }
-            let Process { mut child, mut input, output } = process;
+            let Process { mut child, mut input, mut output } = process;
             let writer = std::thread::spawn(move || {
                 let line =
                     shape(call(0, "confirm", &json!({ "text": "x".repeat(2048) }))).to_string();
@@ -237,7 +261,7 @@ mod under_a_memory_cap {
                 input
             });
             let (mut questions, mut is_alive) = (0, false);
-            for line in output.map(Result::unwrap) {
+            for line in output.by_ref().map(Result::unwrap) {
                 assert!(!line.contains(r#""error""#), "{line}");
                 questions += usize::from(line.contains("elicitation/create"));
                 is_alive |= line.contains("alive");
@@ -246,6 +270,8 @@ mod under_a_memory_cap {
                 }
             }
             assert_eq!((questions, is_alive), (50_000, true));
+            let peak = peak_mib(&child);
+            assert!(peak < 256, "the peak was {peak} MiB");
             drop((writer.join().unwrap(), child.kill(), child.wait()));
         }
     }
