@@ -3,12 +3,19 @@
 
 use std::{future::pending, io, net};
 
-use axum::serve::Listener;
+use axum::{
+    extract::Request,
+    handler::HandlerWithoutStateExt,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+    serve::Listener,
+};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
 };
 use tokio_util::task::TaskTracker;
+use tower_service::Service;
 
 use super::HttpService;
 use crate::serving::{lane::cores, placement::Placement};
@@ -20,8 +27,9 @@ pub(super) fn serve(listener: TcpListener, service: &HttpService) -> io::Result<
     for index in 0..cores() {
         let (hand, dealt) = unbounded_channel();
         hands.push(hand);
-        let app = axum::Router::new().route_service("/mcp", service.clone());
-        let serving = axum::serve(Dealt(dealt), app)
+        let endpoint = service.clone();
+        let app = move |request| at_its_path(endpoint, request);
+        let serving = axum::serve(Dealt(dealt), app.into_make_service())
             .with_graceful_shutdown(closing.clone().cancelled_owned());
         let serving = tracker.track_future(async { drop(serving.await) });
         match &service.engine().placement {
@@ -33,6 +41,14 @@ pub(super) fn serve(listener: TcpListener, service: &HttpService) -> io::Result<
     crate::spawn(async { _ = dealing.await });
     tracker.close();
     Ok(tracker)
+}
+
+/// One path needs no router.
+async fn at_its_path(mut endpoint: HttpService, request: Request) -> Response {
+    match request.uri().path() {
+        "/mcp" => endpoint.call(request).await.into_response(),
+        _ => StatusCode::NOT_FOUND.into_response(),
+    }
 }
 
 async fn deal(mut listener: TcpListener, hands: Vec<UnboundedSender<net::TcpStream>>) {
