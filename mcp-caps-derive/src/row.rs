@@ -65,7 +65,7 @@ fn own_options(handler: &Handler, here: Span) -> Option<TokenStream> {
             let fields = Some(fields(options, &["manual_task"], &optional, &["schema"]))
                 .filter(|it| !it.is_empty())?;
             Some(
-                quote_spanned!(here=> tool: __mcp::ToolOptions { #fields ..__mcp::Handler::BLANK.tool },),
+                quote_spanned!(here=> tool: &__mcp::ToolOptions { #fields ..*__mcp::Handler::BLANK.tool },),
             )
         }
         Kind::Resource => {
@@ -78,10 +78,10 @@ fn own_options(handler: &Handler, here: Span) -> Option<TokenStream> {
                 &[],
             );
             Some(quote_spanned! {here=>
-                resource: __mcp::ResourceOptions {
+                resource: &__mcp::ResourceOptions {
                     uri: __mcp::Template { text: #uri, pieces: &[#(#pieces),*] },
                     #fields
-                    ..__mcp::Handler::BLANK.resource
+                    ..*__mcp::Handler::BLANK.resource
                 },
             })
         }
@@ -193,10 +193,14 @@ fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> 
     let completers: Vec<TokenStream> = completers.collect();
     let completers = (!completers.is_empty())
         .then(|| quote_spanned!(here=> .with_completers(&[#(#completers),*])));
-    let instances = handler.options.value("list").map(|function| hook(function, false)).into_iter();
-    quote_spanned! {here=>
-        __mcp::Shim::of(&#conversion.#how(|#params| #call))
-            #completers #(.with_instances(#instances))*
+    let instances = handler.options.value("list").map(|function| {
+        let hook = hook(function, false);
+        quote_spanned!(here=> .with_instances(#hook))
+    });
+    let body = quote_spanned!(here=> #conversion.#how(|#params| #call));
+    match (completers, instances) {
+        (None, None) => body,
+        (completers, instances) => quote_spanned!(here=> __mcp::Shim::of(&#body) #completers #instances),
     }
 }
 

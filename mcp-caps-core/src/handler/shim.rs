@@ -1,7 +1,7 @@
 //! The one closure that the macros emit for a handler. All around it is generic over the return
 //! type alone, so handlers that return the same type share its code.
 
-use std::marker::PhantomData;
+use std::{any::Any, marker::PhantomData};
 
 use futures::future::BoxFuture;
 use schemars::{Schema, SchemaGenerator};
@@ -11,7 +11,9 @@ use crate::manifest::Code;
 
 type Completers = &'static [(&'static str, Hook<String>)];
 
+/// A body and its hooks. A row with no hooks holds its body alone, which compiles faster.
 #[doc(hidden)]
+#[derive(Clone, Copy)]
 pub struct Shim {
     pub body: &'static dyn Body,
     pub completers: Completers,
@@ -34,17 +36,20 @@ impl Shim {
 
 impl Code for Shim {
     fn output_schema(&self, generator: &mut SchemaGenerator) -> Option<Schema> {
-        self.body.schema(generator)
+        self.body.output_schema(generator)
     }
 
     fn has_completers(&self) -> bool {
         !self.completers.is_empty()
     }
+
+    fn shim(&'static self) -> Box<dyn Any> {
+        Box::new(*self)
+    }
 }
 
 #[doc(hidden)]
-pub trait Body: Sync {
-    fn schema(&self, generator: &mut SchemaGenerator) -> Option<Schema>;
+pub trait Body: Code {
     /// Whether it is a plain `fn`, which may block its thread.
     fn is_plain(&self) -> bool;
     /// A plain `fn` runs at once, and an async one when the future is polled.
@@ -82,11 +87,21 @@ impl<R> Conversion<R> {
     }
 }
 
-impl<R: 'static> Body for Returning<R> {
-    fn schema(&self, generator: &mut SchemaGenerator) -> Option<Schema> {
+impl<R: 'static> Code for Returning<R> {
+    fn output_schema(&self, generator: &mut SchemaGenerator) -> Option<Schema> {
         (self.conversion.schema)(generator)
     }
 
+    fn has_completers(&self) -> bool {
+        false
+    }
+
+    fn shim(&'static self) -> Box<dyn Any> {
+        Box::new(Shim::of(self))
+    }
+}
+
+impl<R: 'static> Body for Returning<R> {
     fn is_plain(&self) -> bool {
         matches!(self.function, Function::Plain(_))
     }

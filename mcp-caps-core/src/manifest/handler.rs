@@ -63,11 +63,13 @@ impl fmt::Display for Driver {
     }
 }
 
-/// What the manifest knows of a handler's code. The layer above recovers the rest by downcasting.
+/// What the manifest knows of a handler's code.
 #[doc(hidden)]
-pub trait Code: Any + Sync {
+pub trait Code: Sync {
     fn output_schema(&self, generator: &mut SchemaGenerator) -> Option<Schema>;
     fn has_completers(&self) -> bool;
+    /// The rest, which the layer above recovers by downcasting.
+    fn shim(&'static self) -> Box<dyn Any>;
 }
 
 /// One row of a [`Manifest`](super::Manifest).
@@ -94,9 +96,9 @@ pub struct Handler {
     #[doc(hidden)]
     pub disabled: bool,
     #[doc(hidden)]
-    pub tool: ToolOptions,
+    pub tool: &'static ToolOptions,
     #[doc(hidden)]
-    pub resource: ResourceOptions,
+    pub resource: &'static ResourceOptions,
 }
 
 #[doc(hidden)]
@@ -133,6 +135,10 @@ impl Code for NoCode {
     fn has_completers(&self) -> bool {
         false
     }
+
+    fn shim(&'static self) -> Box<dyn Any> {
+        Box::new(())
+    }
 }
 
 impl Handler {
@@ -158,7 +164,7 @@ impl Handler {
         meta: None,
         replay: false,
         disabled: false,
-        tool: ToolOptions {
+        tool: &ToolOptions {
             read_only: None,
             destructive: None,
             idempotent: None,
@@ -167,7 +173,7 @@ impl Handler {
             app: None,
             manual_task: false,
         },
-        resource: ResourceOptions {
+        resource: &ResourceOptions {
             uri: Template { text: "", pieces: &[] },
             mime: None,
             any_path: false,

@@ -1,7 +1,7 @@
 //! A server's handlers, ready to be found and called.
 
 use std::{
-    any::Any,
+    
     collections::HashMap,
     sync::{Arc, OnceLock},
 };
@@ -19,7 +19,7 @@ pub(super) struct Entry {
     pub(super) index: usize,
     pub(super) name: String,
     pub(super) handler: &'static Handler,
-    pub(super) shim: &'static Shim,
+    pub(super) shim: Shim,
     pub(super) scope: Arc<Scope>,
     pub(super) inputs: Inputs,
     pub(super) outputs: Option<Outputs>,
@@ -75,9 +75,7 @@ impl Entry {
             index,
             name: name.to_owned(),
             handler,
-            shim: (handler.code as &dyn Any)
-                .downcast_ref()
-                .ok_or("it was not made by the macros")?,
+            shim: *handler.code.shim().downcast().map_err(|_| "it was not made by the macros")?,
             scope: scope.clone(),
             inputs,
             outputs: if handler.kind == Kind::Tool { Outputs::of(handler)? } else { None },
