@@ -101,8 +101,8 @@ pub mod __private {
             param::{Hint, Inferred, Param, server},
         },
         manifest::{
-            Handler, Kind, Manifest, Mount, Part, Piece, ResourceOptions, Serve, Template,
-            ToolOptions,
+            Handler, Kind, Manifest, Mount, Parameter, Part, Piece, ResourceOptions, Role, Serve,
+            Template, ToolOptions,
         },
         serving::{RouterSource, erase_router},
         vocabulary::ExtensionType,

@@ -9,7 +9,8 @@ use crate::{
     function::Head,
     handler::{Handler, Kind},
     items::Item,
-    row::{conversion, row},
+    row::row,
+    shared::Shared,
     support::in_scope,
 };
 
@@ -35,7 +36,7 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
     }
     let row = handler
         .is_callable
-        .then(|| row(&handler, &function.to_token_stream(), &conversion(&handler)));
+        .then(|| row(&handler, &function.to_token_stream(), &mut Shared::Nowhere));
     let part = in_scope(
         &handler.options,
         &quote! {

@@ -12,6 +12,7 @@ mod options;
 mod parameter;
 mod row;
 mod server;
+mod shared;
 mod support;
 mod template;
 

@@ -30,8 +30,9 @@ pub struct Parameter {
     pub options: Options,
     /// `None` if the type has been reported as a mistake.
     pub ty: Option<TokenStream>,
-    /// Such a type is still held to the trait, but the compiler is spared sorting it.
-    pub is_plainly_owned: bool,
+    /// The spelling of a type made of `String`, numbers and the like. It is still held to the
+    /// trait, but the compiler is spared sorting it.
+    pub plainly_owned: Option<String>,
     pub type_span: Span,
     pub pattern_span: Span,
 }
@@ -63,9 +64,9 @@ impl Parameter {
         // Silencing a warning with `_` must not rename the argument.
         let bound = bound.map(|name| name.strip_prefix('_').unwrap_or(&name).to_owned());
         let ty = parameter.ty.to_token_stream();
-        let is_plainly_owned = is_plainly_owned(&ty);
+        let plainly_owned = plainly_owned(&ty);
         let mistake = match &*parameter.ty {
-            _ if is_plainly_owned => None,
+            _ if plainly_owned.is_some() => None,
             Type::Reference(it) if it.lifetime.as_ref().is_some_and(|it| it.ident == "static") => {
                 Some(
                     "a parameter is lent for one call, so it cannot be `'static`: remove the lifetime",
@@ -82,7 +83,7 @@ impl Parameter {
         mistake.inspect(|message| errors.at(&ty, message));
         Self {
             name: options.text("name").map(|it| it.value()).or(bound),
-            is_plainly_owned,
+            plainly_owned,
             type_span: ty.span(),
             ty: mistake.is_none().then(|| without_lifetimes(ty)),
             description,
@@ -93,15 +94,19 @@ impl Parameter {
     }
 }
 
-fn is_plainly_owned(ty: &TokenStream) -> bool {
+fn plainly_owned(ty: &TokenStream) -> Option<String> {
     const OWNED: [&str; 16] = [
         "String", "Option", "Vec", "bool", "f32", "f64", "i8", "i16", "i32", "i64", "isize", "u8",
         "u16", "u32", "u64", "usize",
     ];
-    ty.clone().into_iter().all(|token| match token {
-        TokenTree::Ident(name) => OWNED.contains(&&*name.to_string()),
-        token => matches!(token, TokenTree::Punct(it) if matches!(it.as_char(), '<' | '>')),
-    })
+    let spell = |token| match token {
+        TokenTree::Ident(name) => Some(name.to_string()).filter(|it| OWNED.contains(&&**it)),
+        TokenTree::Punct(mark) if matches!(mark.as_char(), '<' | '>') => {
+            Some(mark.as_char().into())
+        }
+        _ => None,
+    };
+    ty.clone().into_iter().map(spell).collect()
 }
 
 /// `Vec<&str>` would otherwise fail in the words of the borrow checker.

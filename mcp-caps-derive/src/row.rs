@@ -11,16 +11,17 @@ use crate::{
     handler::{Handler, Kind},
     options::Options,
     parameter::Parameter,
+    shared::Shared,
     template::Piece,
 };
 
 /// The row, as an expression. `function` is the path by which the handler is called.
-pub fn row(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> TokenStream {
+pub fn row(handler: &Handler, function: &TokenStream, shared: &mut Shared) -> TokenStream {
     let Handler { name, options, .. } = handler;
     let here = generated_at(handler.function.span());
     let description = handler.description.clone().unwrap_or_else(|| quote_spanned!(here=> ""));
-    let parameters = handler.parameters.iter().map(|it| parameter(it, handler));
-    let shim = shim(handler, function, conversion);
+    let shim = shim(handler, function, &conversion(handler, shared));
+    let parameters = handler.parameters.iter().map(|it| parameter(it, handler, shared));
     let kind = match handler.kind {
         Kind::Tool => None,
         Kind::Resource => Some(quote_spanned!(here=> kind: __mcp::Kind::Resource,)),
@@ -94,11 +95,18 @@ pub fn generated_at(span: Span) -> Span {
     span.resolved_at(Span::call_site())
 }
 
-fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
-    let Parameter { ty, conditions, options, .. } = parameter;
-    let (name, here) =
-        (parameter.name.as_deref().unwrap_or_default(), generated_at(parameter.type_span));
+fn parameter(parameter: &Parameter, handler: &Handler, shared: &mut Shared) -> TokenStream {
+    let (conditions, here) = (&parameter.conditions, generated_at(parameter.type_span));
+    let name = LitStr::new(parameter.name.as_deref().unwrap_or_default(), here);
     let description = parameter.description.clone().unwrap_or_else(|| quote_spanned!(here=> ""));
+    let (role, rules) = (role(parameter, handler, shared), rules(parameter));
+    quote_spanned!(here=> #conditions __mcp::Parameter { name: #name, description: #description, role: #role #rules })
+}
+
+/// What the parameter is, if that may stand where it does.
+fn role(parameter: &Parameter, handler: &Handler, shared: &mut Shared) -> TokenStream {
+    let Parameter { ty, options, .. } = parameter;
+    let name = parameter.name.as_deref().unwrap_or_default();
     let in_uri = handler
         .pieces
         .as_ref()
@@ -115,15 +123,29 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
     } else {
         parameter.type_span
     });
-    let (place, name, hint) =
-        (Ident::new(place, span), LitStr::new(name, here), hint(parameter).into_iter());
-    let row = match parameter.is_plainly_owned && (place == "anywhere" || place == "argument") {
-        true => quote_spanned!(span=> __mcp::owned::<#ty>(#name, #description)),
-        false => {
-            quote_spanned!(span=> <#ty as __mcp::Param<'_, _>>::SORT #(.hinted(#hint))* .#place(#name, #description))
-        }
-    };
+    if let Some(spelling) = &parameter.plainly_owned
+        && matches!(place, "anywhere" | "argument")
+    {
+        let conditions =
+            [&handler.conditions, &parameter.conditions].into_iter().cloned().collect();
+        return shared.value(spelling, &conditions, span, || {
+            (quote_spanned!(span=> __mcp::Role), quote_spanned!(span=> __mcp::owned::<#ty>()))
+        });
+    }
+    let (place, hint) = (Ident::new(place, span), hint(parameter).into_iter());
+    quote_spanned!(span=> <#ty as __mcp::Param<'_, _>>::SORT #(.hinted(#hint))* .#place())
+}
 
+/// The options of an argument, as a call on its role.
+fn rules(parameter: &Parameter) -> Option<TokenStream> {
+    let Parameter { ty, options, .. } = parameter;
+    if options.is_empty() {
+        return None;
+    }
+    let here = generated_at(parameter.type_span);
+    if options.is_on("flatten") {
+        return Some(quote_spanned!(here=> .flattened()));
+    }
     let rules = ident("rules", here);
     let set = |option: &str| {
         let value = options.value(option)?;
@@ -141,17 +163,11 @@ fn parameter(parameter: &Parameter, handler: &Handler) -> TokenStream {
             .into_iter()
             .filter_map(set)
             .collect();
-    match (options.is_on("flatten"), settings.is_empty()) {
-        (true, _) => quote_spanned!(here=> #conditions #row.flattened()),
-        (false, false) => {
-            quote_spanned!(here=> #conditions #row.with_rules(|#rules| { #settings }))
-        }
-        (false, true) => quote_spanned!(here=> #conditions #row),
-    }
+    (!settings.is_empty()).then(|| quote_spanned!(here=> .with_rules(|#rules| { #settings })))
 }
 
 fn hint(parameter: &Parameter) -> Option<TokenStream> {
-    let ty = parameter.ty.as_ref().filter(|_| !parameter.is_plainly_owned)?;
+    let ty = parameter.ty.as_ref().filter(|_| parameter.plainly_owned.is_none())?;
     Some(quote_spanned!(generated_at(parameter.type_span)=> <__mcp::Hint<#ty>>::MARKER))
 }
 
@@ -160,9 +176,12 @@ fn ident(name: &str, here: Span) -> Ident {
 }
 
 /// How the handler's return type reaches the client, as an expression.
-pub fn conversion(handler: &Handler) -> TokenStream {
-    let output = &handler.output;
-    quote_spanned!(generated_at(output.span())=> <__mcp::Returns<#output>>::SHAPE.conversion())
+fn conversion(handler: &Handler, shared: &mut Shared) -> TokenStream {
+    let (output, here) = (&handler.output, generated_at(handler.function.span()));
+    shared.value(&format!("-> {output}"), &handler.conditions, here, || {
+        let value = quote_spanned!(generated_at(output.span())=> <__mcp::Returns<#output>>::SHAPE.conversion());
+        (quote_spanned!(here=> __mcp::Conversion<#output>), value)
+    })
 }
 
 fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> TokenStream {
@@ -200,7 +219,9 @@ fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> 
     let body = quote_spanned!(here=> #conversion.#how(|#params| #call));
     match (completers, instances) {
         (None, None) => body,
-        (completers, instances) => quote_spanned!(here=> __mcp::Shim::of(&#body) #completers #instances),
+        (completers, instances) => {
+            quote_spanned!(here=> __mcp::Shim::of(&#body) #completers #instances)
+        }
     }
 }
 

@@ -17,7 +17,8 @@ use crate::{
     items::{Item, split},
     options::{Known, Options, Takes::*, arguments},
     parameter::is_made_of,
-    row::{conversion, fields, generated_at, row},
+    row::{fields, generated_at, row},
+    shared::Shared,
     support::in_scope,
 };
 
@@ -193,29 +194,20 @@ fn without_twins(mut handlers: Vec<Handler>, errors: &mut Errors) -> Vec<Handler
 }
 
 /// A constant for each row, since the compiler checks many small bodies faster than one large one,
-/// and the slice of them. Handlers that return the same type share its conversion.
+/// and the slice of them.
 fn table(handlers: &[Handler], part: Option<&Ident>) -> (TokenStream, TokenStream) {
     let part = part.map(|it| it.unraw().to_string().to_uppercase()).unwrap_or_default();
     let (mut rows, mut members) = (TokenStream::new(), TokenStream::new());
-    let mut conversions = HashMap::new();
+    let mut shared = Shared::in_constants(format!("__MCP_{part}"));
     for (index, handler) in handlers.iter().enumerate().filter(|it| it.1.is_callable) {
-        let Handler { conditions, function, output, .. } = handler;
+        let Handler { conditions, function, .. } = handler;
         let here = generated_at(function.span());
         let name = format_ident!("__MCP_{part}_{index}", span = here);
-        let first = *conversions.entry(format!("{conditions}{output}")).or_insert(index);
-        let shared = format_ident!("__MCP_{part}_OUTPUT_{first}", span = here);
-        if first == index {
-            let conversion = conversion(handler);
-            rows.extend(quote_spanned!(here=> #conditions const #shared: __mcp::Conversion<#output> = #conversion;));
-        }
-        let row = row(
-            handler,
-            &quote_spanned!(here=> Self::#function),
-            &quote_spanned!(here=> Self::#shared),
-        );
+        let row = row(handler, &quote_spanned!(here=> Self::#function), &mut shared);
         rows.extend(quote_spanned!(here=> #conditions const #name: __mcp::Handler = #row;));
         members.extend(quote!(#conditions Self::#name,));
     }
+    rows.extend(shared.into_items());
     (rows, quote!(&[#members]))
 }
 

@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::Call;
-use crate::manifest::{ArgumentType, Role, Slot, State};
+use crate::manifest::{Role, Slot, State};
 
 /// The values of one call, handed out in the order of the handler's parameters.
 pub struct Params<'call> {
@@ -103,8 +103,7 @@ pub struct InOption;
 
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Param<'_, Argument<Owned>> for T {
-    const SORT: Sort<Self, Argument<Owned>> =
-        Sort(Role::Argument(&ArgumentType::of::<T>()), PhantomData);
+    const SORT: Sort<Self, Argument<Owned>> = Sort(Role::argument::<T>(), PhantomData);
 
     fn take(params: &mut Params<'_>) -> Self {
         params.owned()

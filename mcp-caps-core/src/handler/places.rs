@@ -6,7 +6,7 @@ use super::param::{
     Argument, Borrowed, ByReference, ByValue, InOption, Marker, Notifier, Owned, Param, PerCall,
     Sort,
 };
-use crate::manifest::{Parameter, Rules};
+use crate::manifest::Role;
 
 type Taken = Argument<Owned>;
 type Text = Argument<Borrowed>;
@@ -80,11 +80,9 @@ rule! {
     OutlivesCalls holds for Handle, ByValue, InOption
 }
 
-type Words = &'static str;
-
-/// The row of an owned argument. It leaves the compiler no marker to infer.
-pub const fn owned<T: Param<'static, Taken>>(name: Words, description: Words) -> Parameter {
-    T::SORT.anywhere(name, description)
+/// The role of an owned argument. It leaves the compiler no marker to infer.
+pub const fn owned<T: Param<'static, Taken>>() -> Role {
+    T::SORT.0
 }
 
 impl<T, M> Sort<T, M> {
@@ -92,49 +90,38 @@ impl<T, M> Sort<T, M> {
         self
     }
 
-    pub const fn anywhere(self, name: Words, description: Words) -> Parameter
+    pub const fn anywhere(self) -> Role
     where
         M: TakenByReference + TakenAsMaybe,
     {
-        Parameter { name, description, role: self.0, flatten: false, rules: None }
+        self.0
     }
 
-    pub const fn argument(self, name: Words, description: Words) -> Parameter
+    pub const fn argument(self) -> Role
     where
         M: TakenByReference + TakenAsMaybe + SentByClient,
     {
-        self.anywhere(name, description)
+        self.0
     }
 
-    pub const fn beside_uri(self, name: Words, description: Words) -> Parameter
+    pub const fn beside_uri(self) -> Role
     where
         M: TakenByReference + TakenAsMaybe + NeedsNoVariable,
     {
-        self.anywhere(name, description)
+        self.0
     }
 
-    pub const fn unnamed(self, name: Words, description: Words) -> Parameter
+    pub const fn unnamed(self) -> Role
     where
         M: TakenByReference + TakenAsMaybe + NeedsNoName,
     {
-        self.anywhere(name, description)
+        self.0
     }
 
-    pub const fn in_background(self, name: Words, description: Words) -> Parameter
+    pub const fn in_background(self) -> Role
     where
         M: TakenByReference + TakenAsMaybe + OutlivesCalls,
     {
-        self.anywhere(name, description)
-    }
-}
-
-#[doc(hidden)]
-impl Parameter {
-    pub const fn with_rules(self, rules: fn(&mut Rules)) -> Self {
-        Self { rules: Some(rules), ..self }
-    }
-
-    pub const fn flattened(self) -> Self {
-        Self { flatten: true, ..self }
+        self.0
     }
 }

@@ -18,7 +18,7 @@ pub use compatibility::{ClientReport, Compatibility, Verdict};
 pub use diff::{Change, Diff};
 pub use document::{FileError, HandlerRecord, SavedManifest};
 pub use handler::{Code, Driver, Handler, Kind, ResourceOptions, ToolOptions};
-pub use parameter::{ArgumentType, Parameter, Role, Rules, Slot};
+pub use parameter::{Argument, Parameter, Role, Rules, Slot};
 pub(crate) use signature::{Inputs, Outputs};
 pub(crate) use template::{Matcher, escapes_its_folder, segments};
 pub use template::{Piece, Template};

@@ -23,15 +23,12 @@ pub struct Parameter {
     pub name: &'static str,
     pub description: &'static str,
     pub role: Role,
-    /// Its fields are the arguments.
-    pub flatten: bool,
-    pub rules: Option<fn(&mut Rules)>,
 }
 
 #[doc(hidden)]
 #[derive(Clone, Copy)]
 pub enum Role {
-    Argument(&'static ArgumentType),
+    Argument(Argument),
     Guard {
         need: Need,
         required: bool,
@@ -41,16 +38,48 @@ pub enum Role {
     Context,
 }
 
-/// An argument's type as function pointers, shared by all the handlers that take it.
 #[doc(hidden)]
-pub struct ArgumentType {
+#[derive(Clone, Copy)]
+pub struct Argument {
+    pub(crate) ty: &'static ArgumentType,
+    /// Its fields are the arguments.
+    pub(crate) flatten: bool,
+    pub(crate) rules: Option<fn(&mut Rules)>,
+}
+
+impl Role {
+    pub(crate) const fn argument<T: DeserializeOwned + JsonSchema + Send + 'static>() -> Self {
+        Self::Argument(Argument {
+            ty: &const { ArgumentType::of::<T>() },
+            flatten: false,
+            rules: None,
+        })
+    }
+
+    pub const fn with_rules(mut self, rules: fn(&mut Rules)) -> Self {
+        if let Self::Argument(argument) = &mut self {
+            argument.rules = Some(rules);
+        }
+        self
+    }
+
+    pub const fn flattened(mut self) -> Self {
+        if let Self::Argument(argument) = &mut self {
+            argument.flatten = true;
+        }
+        self
+    }
+}
+
+/// An argument's type as function pointers, shared by all the handlers that take it.
+pub(crate) struct ArgumentType {
     pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
     pub(crate) is_optional: fn() -> bool,
     pub(crate) parse: fn(Value) -> serde_json::Result<Box<dyn Any + Send>>,
 }
 
 impl ArgumentType {
-    pub(crate) const fn of<T: DeserializeOwned + JsonSchema + Send + 'static>() -> Self {
+    const fn of<T: DeserializeOwned + JsonSchema + Send + 'static>() -> Self {
         Self {
             schema: SchemaGenerator::subschema_for::<T>,
             is_optional: || T::deserialize(Absent).is_ok(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::Schema;
 use serde_json::{Value, json};
 
-use super::{ArgumentType, Handler, Parameter, Role, Rules, Slot};
+use super::{Argument, Handler, Parameter, Role, Rules, Slot};
 use crate::schema::{
     Arguments, Direction, Draft, Object, Problems, Shape, excerpt, hide_optional_nulls, members,
     types_of,
@@ -28,13 +28,13 @@ impl Inputs {
             let Role::Argument(argument) = parameter.role else { continue };
             let in_context = |problem| format!("argument `{}`: {problem}", parameter.name);
             let schema = describe(parameter, argument, &mut draft).map_err(in_context)?;
-            if let Some(given) = schema.get("default").filter(|_| !parameter.flatten) {
+            if let Some(given) = schema.get("default").filter(|_| !argument.flatten) {
                 let checked = check_default(given, argument, &schema);
                 checked.map_err(|error| in_context(format!("its default is wrong: {error}")))?;
                 *default = given.clone();
             }
-            if !parameter.flatten {
-                let is_required = schema.get("default").is_none() && !(argument.is_optional)();
+            if !argument.flatten {
+                let is_required = schema.get("default").is_none() && !(argument.ty.is_optional)();
                 add_member(&mut root, parameter.name, schema, is_required);
             } else if handler.tool.schema.is_none() {
                 merge(&mut root, schema).map_err(in_context)?;
@@ -70,15 +70,15 @@ impl Inputs {
     pub(crate) fn bind(&self, arguments: Arguments) -> Result<Vec<Slot>, Problems> {
         let mut arguments = self.shape.mend_arguments(arguments)?;
         let mut problems = Problems::default();
-        let mut parse = |argument: &ArgumentType, name: &str, value| {
-            let parsed = (argument.parse)(value);
+        let mut parse = |argument: Argument, name: &str, value| {
+            let parsed = (argument.ty.parse)(value);
             parsed.map_err(|error| problems.add(name, || excerpt(&error.to_string()))).ok()
         };
         let mut slots = Vec::with_capacity(self.parameters.len());
         let mut flattened = None;
         for (parameter, default) in self.parameters.iter().zip(&self.defaults) {
             slots.push(match parameter.role {
-                Role::Argument(argument) if parameter.flatten => {
+                Role::Argument(argument) if argument.flatten => {
                     flattened = Some((slots.len(), argument));
                     None
                 }
@@ -98,14 +98,14 @@ impl Inputs {
 
 fn describe(
     parameter: &Parameter,
-    argument: &ArgumentType,
+    argument: Argument,
     draft: &mut Draft,
 ) -> Result<Schema, String> {
-    let mut schema = (argument.schema)(&mut draft.generator);
+    let mut schema = (argument.ty.schema)(&mut draft.generator);
     if !parameter.description.is_empty() {
         schema.insert("description".into(), parameter.description.into());
     }
-    if let Some(declare) = parameter.rules {
+    if let Some(declare) = argument.rules {
         let mut rules = Rules::default();
         declare(&mut rules);
         rules.apply(&mut schema)?;
@@ -113,8 +113,8 @@ fn describe(
     Ok(schema)
 }
 
-fn check_default(default: &Value, argument: &ArgumentType, schema: &Schema) -> Result<(), String> {
-    (argument.parse)(default.clone()).map_err(|error| error.to_string())?;
+fn check_default(default: &Value, argument: Argument, schema: &Schema) -> Result<(), String> {
+    (argument.ty.parse)(default.clone()).map_err(|error| error.to_string())?;
     // The schema of a recursive type does not compile apart from its root, and has no rules.
     let shape = schema.as_object().and_then(|it| Shape::compile(it).ok());
     shape.map_or(Ok(()), |it| it.verify(&mut default.clone()).map_err(|it| it.to_string()))
@@ -168,7 +168,7 @@ fn merge(root: &mut Value, fields: Schema) -> Result<(), String> {
 
 /// A hand-written schema must not admit an argument that no parameter would receive.
 fn require_a_home(written: &Object, parameters: &[Parameter]) -> Result<(), String> {
-    if parameters.iter().any(|it| it.flatten) {
+    if parameters.iter().any(|it| matches!(it.role, Role::Argument(it) if it.flatten)) {
         return Ok(());
     }
     let mut names = written.get("properties").and_then(Value::as_object).into_iter().flatten();

@@ -1,7 +1,6 @@
 //! A server's handlers, ready to be found and called.
 
 use std::{
-    
     collections::HashMap,
     sync::{Arc, OnceLock},
 };
