@@ -60,10 +60,12 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
         }
     };
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
+    // Placed there, an error in a field's type reads as it does in the struct, and so shows once.
+    let keyword = syn::Token![impl](name.span());
     let form = in_scope(
         &options,
         &quote! {
-            impl #generics __mcp::Form for #name #arguments #bounds {
+            #keyword #generics __mcp::Form for #name #arguments #bounds {
                 fn fields() -> __mcp::Vec<__mcp::Description> {
                     ::std::vec![#(#descriptions),*]
                 }

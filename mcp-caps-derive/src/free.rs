@@ -8,7 +8,7 @@ use crate::{
     errors::Errors,
     function::Head,
     handler::{Handler, Kind},
-    items::Item,
+    items::{Item, closed_to_generics},
     row::row,
     shared::Shared,
     support::in_scope,
@@ -45,6 +45,8 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
             }
         },
     );
+    let head =
+        closed_to_generics(head.to_token_stream(), &function.to_string(), &head.signature.generics);
     quote! {
         #errors
         #head #body

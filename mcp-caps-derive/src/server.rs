@@ -14,7 +14,7 @@ use crate::{
     free::HANDLED,
     function::Head,
     handler::{Handler, Kind},
-    items::{Item, split},
+    items::{Item, closed_to_generics, split},
     options::{Known, Options, Takes::*, arguments},
     parameter::is_made_of,
     row::{fields, generated_at, row},
@@ -88,7 +88,7 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
     };
     let generated =
         in_scope(&options, &quote!(impl #generics #server #bounds { #rows } #registration));
-    let part = part.iter();
+    let (part, header) = (part.iter(), closed_to_generics(header, "impl", &block.generics));
     quote! {
         #errors
         #header #items

@@ -112,3 +112,12 @@ mod replay_with_side_effects {
         user.confirm("Delete it?").await
     }
 }
+
+mod unknown_type_in_form {
+    type Packaging = String;
+
+    #[derive(mcp_caps::Form)]
+    struct Order {
+        packaging: Option<Packaging>,
+    }
+}

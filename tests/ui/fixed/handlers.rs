@@ -185,3 +185,28 @@ mod three_independent_mistakes {
         fn summarize(&self, _llm: &Sampling) {}
     }
 }
+
+mod unknown_type_in_method {
+    use mcp_caps::prelude::*;
+
+    type Invoice = String;
+
+    struct Shop;
+
+    #[server]
+    impl Shop {
+        #[tool]
+        fn bill(&self) -> Result<Invoice> {
+            todo!()
+        }
+    }
+}
+
+mod unknown_type_in_function {
+    use mcp_caps::prelude::*;
+
+    type Invoice = String;
+
+    #[tool]
+    fn pay(_invoices: Vec<Invoice>) {}
+}

@@ -1,0 +1,6 @@
+#[derive(mcp_caps::Form)]
+struct Order {
+    packaging: Option<Packaging>,
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+use mcp_caps::prelude::*;
+
+struct Shop;
+
+#[server]
+impl Shop {
+    #[tool]
+    fn bill(&self) -> Result<Invoice> {
+        todo!()
+    }
+}
+
+fn main() {}
