@@ -65,10 +65,11 @@ pub fn optimised(report: &mut Report) {
 }
 
 pub fn from_nothing(report: &mut Report) {
-    let names = ["mcp-caps", "rmcp"];
+    let names = ["mcp-caps", "rmcp", "floor: rmcp and three libraries"];
     heading("A clean debug build of one tool, CPU time", &names);
     for (work, has_http) in [("clean build", false), ("clean build, with HTTP", true)] {
-        let projects = names.map(|toolkit| Project::new(toolkit, 1, has_http));
+        let projects = ["mcp-caps", "rmcp", "rmcp-libraries"]
+            .map(|toolkit| Project::new(toolkit, 1, has_http));
         let target = workplace().join("clean-target");
         let samples = interleaved(FEW_ROUNDS, projects.len(), |at| {
             let seconds = projects[at].cargo(&["build"], true, &target);

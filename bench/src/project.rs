@@ -17,6 +17,12 @@ schemars = "1"
 const TOKIO: &str = r#"tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
 "#;
 
+/// What mcp-caps needs for URLs, for its command line, and to work under another name.
+const LIBRARIES: &str = r#"url = "2"
+clap = { version = "4", default-features = false, features = ["std", "help", "usage", "error-context", "suggestions", "color"] }
+proc-macro-crate = "3"
+"#;
+
 pub fn workplace() -> PathBuf {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/projects");
     fs::create_dir_all(&folder).unwrap();
@@ -46,6 +52,7 @@ axum = {{ version = "0.8", default-features = false, features = ["http1", "tokio
             http("transport-streamable-http-server"),
             !has_http
         ),
+        "rmcp-libraries" => format!("{}\n{LIBRARIES}", dependencies("rmcp", has_http)),
         "turbomcp" => format!(
             r#"{TOKIO}turbomcp = {{ version = "=4.0.0-alpha.5", features = [{}] }}"#,
             http("http")
@@ -73,8 +80,9 @@ fn expand(template: &str, count: usize) -> String {
 impl Project {
     pub fn new(toolkit: &str, tools: usize, has_http: bool) -> Self {
         let name = format!("{toolkit}-{tools}{}", if has_http { "-http" } else { "" });
+        let server = toolkit.trim_end_matches("-libraries");
         let template =
-            fs::read_to_string(format!("{}/servers/{toolkit}.rs.in", env!("CARGO_MANIFEST_DIR")))
+            fs::read_to_string(format!("{}/servers/{server}.rs.in", env!("CARGO_MANIFEST_DIR")))
                 .unwrap();
         let project = Self {
             folder: workplace().join(&name),

@@ -51,6 +51,9 @@ pub fn run(report: &mut Report) {
         row("call, one at a time, latency", 7, &|at, mut it| {
             it.load("tools/call", call("milk"), expecting(at, ANSWER), 3000, 1).wall
         });
+        row("call, one at a time, CPU", 7, &|at, mut it| {
+            it.load("tools/call", call("milk"), expecting(at, ANSWER), 3000, 1).cpu
+        });
         row("tools/list, CPU", 7, &|at, mut it| {
             it.load("tools/list", json!({}), expecting(at, "tool_99"), 1000, 1).cpu
         });
