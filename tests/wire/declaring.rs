@@ -349,3 +349,17 @@ fn an_options_value_may_branch() {
     let tools = &listed.result()["tools"];
     assert_eq!([&tools[0]["title"], &tools[1]["title"]], ["Own", "Free"]);
 }
+
+#[test]
+fn a_panic_in_an_option_is_an_error_of_serving() {
+    struct Broken;
+
+    #[server]
+    impl Broken {
+        #[tool(meta = serde_json::from_str("{").unwrap())]
+        fn listed() {}
+    }
+
+    let error = Server::new(Broken).serve_stdio().unwrap_err();
+    assert_eq!(error.to_string(), "serving panicked");
+}

@@ -20,6 +20,7 @@ fn what_is_not_json_rpc_gets_no_reply_and_the_connection_goes_on() {
     raw.wire.send_bytes(format!("\u{feff}{}\r\n\n  \r\nhello\n{{\"id\":9,\n42\n", ping(1)));
     raw.wire.send_bytes(*b"\xff\xfe{\"jsonrpc\":\"2.0\",\"id\":9,\"method\":\"ping\"}\n");
     raw.wire.send(&json!({ "jsonrpc": "2.0", "id": 9, "result": { "never": "asked" } }));
+    raw.wire.send(&json!({ "jsonrpc": "2.0", "id": null, "method": "notifications/initialized" }));
     let split = ping(2) + "\n";
     raw.wire.send_bytes(&split[..9]);
     raw.wire.send_bytes(&split[9..]);
@@ -59,6 +60,7 @@ fn an_invalid_request_that_has_an_id_is_told_so() {
         (r#"{"jsonrpc":"2.0","id":1,"method":5}"#, -32600),
         (r#"{"id":1,"method":"ping"}"#, -32600),
         (r#"{"jsonrpc":"2.0","id":1,"method":"tools/list","method":"ping"}"#, -32600),
+        (r#"{"jsonrpc":"2.0","id":null,"method":"tools/list"}"#, -32600),
         (r#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#, -32600),
         (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":["nothing"]}"#, -32602),
         (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"\ud800"}}"#, -32602),

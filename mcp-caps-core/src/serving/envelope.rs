@@ -13,7 +13,7 @@ use rmcp::{
         ProgressToken, RequestId, ServerJsonRpcMessage,
     },
 };
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, value::RawValue};
 
 use super::{identify, invoke::Input};
@@ -28,7 +28,7 @@ use crate::{
 pub(super) struct Envelope<'a, P = &'a RawValue> {
     #[serde(borrow)]
     jsonrpc: Option<&'a RawValue>,
-    #[serde(borrow)]
+    #[serde(borrow, default, deserialize_with = "even_null")]
     pub(super) id: Option<&'a RawValue>,
     #[serde(borrow)]
     pub(super) method: Option<&'a RawValue>,
@@ -37,6 +37,15 @@ pub(super) struct Envelope<'a, P = &'a RawValue> {
     pub(super) result: Option<&'a RawValue>,
     #[serde(borrow)]
     pub(super) error: Option<&'a RawValue>,
+}
+
+fn even_null<'a, D: Deserializer<'a>>(member: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(member).map(Some)
+}
+
+/// Some clients give these a null `id`.
+pub(super) fn is_notification(method: &str) -> bool {
+    method.starts_with("notifications/")
 }
 
 impl<P> Envelope<'_, P> {

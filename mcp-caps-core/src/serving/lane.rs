@@ -12,7 +12,7 @@ use std::{
     collections::VecDeque,
     future::poll_fn,
     io,
-    panic::AssertUnwindSafe,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
@@ -147,9 +147,10 @@ impl Lane {
             .event_interval(EVENT_INTERVAL)
             .enable_all()
             .build()?;
+        let panicked = |_| io::Error::other("serving panicked");
         let serving = {
             let _context = self.workers.enter();
-            serve(self.clone())
+            catch_unwind(AssertUnwindSafe(|| serve(self.clone()))).map_err(panicked)?
         };
         let (finish, finished) = mpsc::channel();
         let watchdog = thread::current();
@@ -162,7 +163,7 @@ impl Lane {
         let mut queue = self.queue.locked();
         (queue.is_closed, queue.elder) = (true, None);
         queue.wake_leader();
-        output?.map_err(|_| io::Error::other("serving panicked"))
+        output?.map_err(panicked)
     }
 
     /// Gives the job to the lane that this thread leads, or else to this one.

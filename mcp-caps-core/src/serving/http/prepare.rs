@@ -12,7 +12,7 @@ use crate::{
     manifest::Kind,
     serving::{
         engine::Engine,
-        envelope::{Busy, LastDeclared},
+        envelope::{Busy, LastDeclared, is_notification},
         identify,
         invoke::Input,
     },
@@ -114,7 +114,8 @@ impl Preparer<'_> {
         {
             client.forget_roots();
         }
-        message.retain(|key, value| key != "params" || !value.is_null());
+        let may_be_absent = |key: &str| key == "params" || key == "id" && is_notification(&method);
+        message.retain(|key, value| !(value.is_null() && may_be_absent(key)));
         if let Some(params) = message.get_mut("params") {
             if method == "initialize"
                 && let Some(client) = identify::handshake_client(params)

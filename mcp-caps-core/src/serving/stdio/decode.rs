@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 use super::service::{Direct, Rendered};
 use crate::serving::{
     connection::Connection,
-    envelope::{Busy, Envelope, LastDeclared, Meta, Params, Text, invalid_params, parse, raw},
+    envelope::{
+        Busy, Envelope, LastDeclared, Meta, Params, Text, invalid_params, is_notification, parse,
+        raw,
+    },
     identify,
     invoke::Input,
 };
@@ -80,7 +83,7 @@ impl Decoder {
             Some(id) => self
                 .request(&method, &id, raw(envelope.params))
                 .unwrap_or_else(|error| Decoded::Refused(Some(id), error)),
-            None if envelope.id.is_some() => {
+            None if envelope.id.is_some() && !is_notification(&method) => {
                 Decoded::Refused(None, invalid("`id` must be a string or an integer"))
             }
             None => self.notification(&method, raw(envelope.params)),

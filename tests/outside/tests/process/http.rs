@@ -131,6 +131,29 @@ fn echo() -> Value {
 }
 
 #[test]
+fn only_its_own_path_is_served() {
+    let (mut child, address) = listening();
+    let status = |path: &str| {
+        let mut stream = TcpStream::connect(address).unwrap();
+        write!(stream, "PUT {path} HTTP/1.0\r\nhost: localhost\r\n\r\n").unwrap();
+        BufReader::new(stream).lines().next().unwrap().unwrap()[9..12].to_owned()
+    };
+    let statuses = ["/mcp", "/mcp?a=1", "/", "/mcp/", "/mcpx"].map(status);
+    drop((child.kill(), child.wait()));
+    assert_eq!(statuses, ["405", "405", "404", "404", "404"]);
+}
+
+#[test]
+fn a_null_id_is_refused_unless_on_a_notification() {
+    let address = nested(Limits::default(), HttpOptions::default());
+    let session = open_session(address, &[], &json!({}));
+    for (method, status) in [("notifications/roots/list_changed", 202), ("tools/list", 400)] {
+        let message = json!({ "jsonrpc": "2.0", "id": null, "method": method });
+        assert_eq!(post(address, &[("mcp-session-id", &session)], &message).status, status);
+    }
+}
+
+#[test]
 fn host_origin_and_token_are_checked() {
     let options = HttpOptions::default()
         .bearer_token("open sesame")
