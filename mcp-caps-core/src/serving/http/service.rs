@@ -6,15 +6,16 @@ use std::{
 };
 
 use axum::{
-    body::{Body, Bytes},
+    body::{Body, Bytes, HttpBody},
     http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header, request::Parts},
 };
-use futures::future::BoxFuture;
+use futures::{StreamExt, future::BoxFuture};
 use rmcp::{
     ErrorData,
     model::ServerJsonRpcMessage,
     transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService},
 };
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
 use super::{
     HttpOptions,
@@ -45,6 +46,8 @@ struct Endpoint {
     /// Digests are compared, so that the time taken says nothing about the token.
     token_digest: Option<String>,
     last_declared: LastDeclared,
+    /// The POSTs whose replies have not all been handed to their connections.
+    unsent: TaskTracker,
 }
 
 struct Refusal(StatusCode, ErrorData);
@@ -73,6 +76,7 @@ impl HttpService {
             sessions,
             token_digest: token.map(hex_digest),
             last_declared: LastDeclared::default(),
+            unsent: TaskTracker::new(),
         })))
     }
 
@@ -85,9 +89,10 @@ impl HttpService {
     pub async fn shut_down(&self) {
         let engine = self.engine();
         let answered = async || {
-            // One more tick after the last call lets its reply reach the stream.
+            let is_idle = || engine.calls.is_idle() && self.0.unsent.is_empty();
+            // One more tick after the last call lets its reply reach a stream that was resumed.
             let mut was_idle = false;
-            while !std::mem::replace(&mut was_idle, engine.calls.is_idle()) {
+            while !std::mem::replace(&mut was_idle, is_idle()) {
                 tokio::time::sleep(Duration::from_millis(25)).await;
             }
         };
@@ -106,7 +111,7 @@ impl HttpService {
 
 impl<B> tower_service::Service<Request<B>> for HttpService
 where
-    B: axum::body::HttpBody<Data = Bytes, Error: Into<axum::BoxError>> + Send + 'static,
+    B: HttpBody<Data = Bytes, Error: Into<axum::BoxError>> + Send + 'static,
 {
     type Response = Response<Body>;
     type Error = Infallible;
@@ -155,13 +160,14 @@ impl Endpoint {
         if opening.is_some() && self.sessions.count() >= limit {
             return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, over_limit(limit, "sessions")));
         }
+        let unsent = (parts.method == Method::POST).then(|| self.unsent.token());
         let response = self.protocol.handle(Request::from_parts(parts, Body::from(body))).await;
         if let Some(owner) = opening
             && let Some(id) = session_id(response.headers())
         {
             self.sessions.set_owner(id, owner);
         }
-        Ok(response.map(Body::new))
+        Ok(response.map(|body| holding(Body::new(body), unsent)))
     }
 
     fn authenticate(&self, parts: &Parts) -> Result<(), Refusal> {
@@ -218,6 +224,16 @@ impl Endpoint {
             return Err(Refusal(StatusCode::BAD_REQUEST, error));
         }
         Ok(body)
+    }
+}
+
+/// Keeps the token for as long as a stream lasts. rmcp drops what a stream has queued when it closes.
+fn holding(body: Body, token: Option<TaskTrackerToken>) -> Body {
+    match token.filter(|_| body.size_hint().exact().is_none()) {
+        Some(token) => Body::from_stream(body.into_data_stream().inspect(move |_| {
+            let _held = &token;
+        })),
+        None => body,
     }
 }
 

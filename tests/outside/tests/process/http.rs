@@ -6,8 +6,12 @@ use std::{
     time::Duration,
 };
 
-use axum::{extract::Request, middleware::map_request};
-use caps::{Caller, HttpOptions, Limits, Server, tokio};
+use axum::{
+    Router,
+    extract::Request,
+    middleware::{map_request, map_response},
+};
+use caps::{Caller, HttpOptions, HttpService, Limits, Server, tokio};
 use serde_json::{Value, json};
 
 use crate::{call, initialize, retry, server, stateless, text, yes};
@@ -81,27 +85,33 @@ fn nested_until(
     limits: Limits,
     options: HttpOptions,
 ) -> SocketAddr {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap();
-    listener.set_nonblocking(true).unwrap();
     let identify = async |mut request: Request| {
         let caller = request.headers().get("user").map(|it| Caller::new(it.to_str().unwrap()));
         caller.map(|caller| request.extensions_mut().insert(caller));
         request
     };
+    app(limits, options, move |service, router| {
+        tokio::spawn(async move {
+            stop.await;
+            service.shut_down().await;
+        });
+        router.layer(map_request(identify))
+    })
+}
+
+fn app(
+    limits: Limits,
+    options: HttpOptions,
+    finish: impl FnOnce(HttpService, Router) -> Router + Send + 'static,
+) -> SocketAddr {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    listener.set_nonblocking(true).unwrap();
     std::thread::spawn(move || {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let service = Server::new(outside::Fixture::default())
-                .limits(limits)
-                .http_service(&options)
-                .unwrap();
-            let stopping = service.clone();
-            tokio::spawn(async move {
-                stop.await;
-                stopping.shut_down().await;
-            });
-            let app =
-                axum::Router::new().nest_service("/mcp", service).layer(map_request(identify));
+            let server = Server::new(outside::Fixture::default()).limits(limits);
+            let service = server.http_service(&options).unwrap();
+            let app = finish(service.clone(), Router::new().nest_service("/mcp", service));
             axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), app).await
         })
     });
@@ -328,10 +338,17 @@ fn a_mounted_tools_question_goes_out_on_its_calls_stream() {
     #[caps::server(rmcp_tools = router())]
     impl Mounting {}
 
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    std::thread::spawn(move || Server::new(Mounting).serve_http(address, &HttpOptions::default()));
-    let mut attempts = (0..2000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
-    assert!(attempts.any(|_| TcpStream::connect(address).is_ok()));
+    // Another test may take the port between the two binds.
+    let serve_on_a_free_port = |_| {
+        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let serving = std::thread::spawn(move || {
+            Server::new(Mounting).serve_http(address, &HttpOptions::default())
+        });
+        let mut attempts = (0..2000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
+        assert!(attempts.any(|_| serving.is_finished() || TcpStream::connect(address).is_ok()));
+        (!serving.is_finished()).then_some(address)
+    };
+    let address = (0..3).find_map(serve_on_a_free_port).unwrap();
     let session = open_session(address, &[], &json!({ "roots": {} }));
     let mut stream = post(address, &[("mcp-session-id", &session)], &call(1, "roots", &json!({})));
     stream.body.get_ref().set_read_timeout(Some(Duration::from_secs(10))).unwrap();
@@ -385,33 +402,27 @@ fn one_caller_cannot_crowd_out_another() {
 }
 
 #[test]
-fn limits_have_their_statuses_and_idle_sessions_expire() {
-    let limits = Limits {
-        message_bytes: 1000,
-        nesting: 8,
-        sessions: 1,
-        session_idle: Duration::from_millis(500),
-        ..Limits::default()
-    };
+fn limits_have_their_statuses() {
+    let limits = Limits { message_bytes: 1000, nesting: 8, sessions: 1, ..Limits::default() };
     let address = nested(limits, HttpOptions::default());
     let status = |message: &Value| post(address, &[], message).status;
     assert_eq!(status(&stateless(call(1, "echo", &json!({ "text": "x".repeat(1000) })))), 413);
     assert_eq!(status(&stateless(call(1, "echo", &json!({ "text": [[[[[[]]]]]] })))), 400);
     assert_eq!(status(&json!([echo()])), 400);
+    assert_eq!([(); 2].map(|()| status(&initialize(&json!({})))), [200, 503]);
+}
 
-    let session = post(address, &[], &initialize(&json!({}))).session.unwrap();
-    let mut statuses = std::iter::repeat_with(|| status(&initialize(&json!({}))));
-    assert_eq!(statuses.next(), Some(503));
-    assert!(
-        statuses
-            .take(2000)
-            .inspect(|_| std::thread::sleep(Duration::from_millis(10)))
-            .any(|it| it == 200)
-    );
-    assert_eq!(
-        post(address, &[("mcp-session-id", &session)], &call(1, "echo", &json!({}))).status,
-        404
-    );
+#[test]
+fn an_idle_session_expires_and_frees_its_place() {
+    let limits =
+        Limits { sessions: 1, session_idle: Duration::from_millis(500), ..Limits::default() };
+    let address = nested(limits, HttpOptions::default());
+    let open = || post(address, &[], &initialize(&json!({})));
+    let session = open().session.unwrap();
+    let mut attempts = (0..2000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
+    assert!(attempts.any(|_| open().status == 200));
+    let late = post(address, &[("mcp-session-id", &session)], &call(1, "echo", &json!({})));
+    assert_eq!(late.status, 404);
 }
 
 #[test]
@@ -427,6 +438,23 @@ fn calls_that_outlast_a_shutdown_are_answered_with_an_error() {
     for reply in [in_session.next(), alone.join().unwrap()] {
         assert_eq!(reply["error"]["message"], "the server shut down before the call ended");
     }
+}
+
+#[test]
+fn a_shutdown_waits_for_a_connection_that_is_slow_to_take_its_reply() {
+    let address = app(Limits::default(), HttpOptions::default(), |service, router| {
+        router.layer(map_response(move |response: axum::response::Response| {
+            let service = service.clone();
+            async move {
+                let stopping = tokio::spawn(async move { service.shut_down().await });
+                drop(tokio::time::timeout(Duration::from_secs(1), stopping).await);
+                response
+            }
+        }))
+    });
+    let mut stream = post(address, &[], &stateless(call(1, "slow", &json!({}))));
+    assert_eq!(stream.next()["method"], "notifications/progress");
+    assert_eq!(text(&stream.next()), "done");
 }
 
 #[test]
