@@ -270,19 +270,25 @@ fn a_confirmation_is_one_required_boolean_with_no_default() {
 }
 
 #[test]
-fn silence_about_roots_ends_at_its_deadline_while_other_calls_go_on() {
+fn other_calls_go_on_while_a_question_is_open() {
+    let mut raw = Raw::open(Steps::default(), R4, EVERYTHING);
+    raw.call(1, "kept", json!({ "scenario": "confirm" }));
+    assert_eq!(raw.next()["method"], "elicitation/create");
+    raw.send(2, "ping", json!({}));
+    assert_eq!(raw.next()["id"], 2);
+}
+
+#[test]
+fn silence_about_roots_ends_at_its_deadline() {
     let limits = Limits { roots_deadline: Duration::from_millis(500), ..Limits::default() };
     let mut raw = Raw::open(Server::new(Steps::default()).limits(limits), R4, EVERYTHING);
     raw.call(1, "roots", json!({}));
-    let question = raw.next();
-    raw.send(2, "ping", json!({}));
-    let messages = [raw.next(), raw.next(), raw.next()];
-    assert_eq!(messages[0]["id"], 2);
+    let [question, withdrawal, reply] = [raw.next(), raw.next(), raw.next()];
     assert_eq!(
-        (&messages[1]["method"], &messages[1]["params"]["requestId"]),
+        (&withdrawal["method"], &withdrawal["params"]["requestId"]),
         (&json!("notifications/cancelled"), &question["id"])
     );
-    assert_eq!(text(&messages[2]), "the client did not answer in time");
+    assert_eq!(text(&reply), "the client did not answer in time");
 }
 
 #[test]

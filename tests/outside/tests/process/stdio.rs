@@ -170,7 +170,11 @@ fn a_socket_works_as_input_and_output() {
 fn a_server_whose_reader_has_gone_stops() {
     let Process { mut child, mut input, output } = Process::start(&mut server());
     drop(output);
-    writeln!(input, "{}", stateless(call(1, "echo", &json!({})))).unwrap();
+    // Another test's child may hold the pipe for a moment, so that one reply still gets through.
+    let is_read = |id| writeln!(input, "{}", stateless(call(id, "echo", &json!({})))).is_ok();
+    let mut attempts =
+        (0..2000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(10)));
+    assert!(!attempts.all(is_read));
     assert!(child.wait().unwrap().success());
 }
 
