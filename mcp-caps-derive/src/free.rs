@@ -45,8 +45,12 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
             }
         },
     );
-    let head =
-        closed_to_generics(head.to_token_stream(), &function.to_string(), &head.signature.generics);
+    let head = closed_to_generics(
+        head.to_token_stream(),
+        &function.to_string(),
+        &head.signature.generics,
+        &head.attributes,
+    );
     quote! {
         #errors
         #head #body

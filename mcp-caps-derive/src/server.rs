@@ -88,7 +88,8 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
     };
     let generated =
         in_scope(&options, &quote!(impl #generics #server #bounds { #rows } #registration));
-    let (part, header) = (part.iter(), closed_to_generics(header, "impl", &block.generics));
+    let (part, header) =
+        (part.iter(), closed_to_generics(header, "impl", &block.generics, &block.attrs));
     quote! {
         #errors
         #header #items

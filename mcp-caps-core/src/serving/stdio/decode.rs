@@ -83,7 +83,10 @@ impl Decoder {
             Some(id) => self
                 .request(&method, &id, raw(envelope.params))
                 .unwrap_or_else(|error| Decoded::Refused(Some(id), error)),
-            None if envelope.id.is_some() && !is_notification(&method) => {
+            None if envelope
+                .id
+                .is_some_and(|it| it.get() != "null" || !is_notification(&method)) =>
+            {
                 Decoded::Refused(None, invalid("`id` must be a string or an integer"))
             }
             None => self.notification(&method, raw(envelope.params)),
