@@ -27,7 +27,10 @@ use futures::FutureExt;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::sync::CancellationToken;
 
-use super::placement::Job;
+use super::{
+    overflow::{Overflow, POOL_THREADS},
+    placement::Job,
+};
 use crate::Lock;
 
 /// How long jobs may keep the protocol waiting.
@@ -42,6 +45,7 @@ const STACK_BYTES: usize = 8 << 20;
 pub(super) struct Lane {
     /// The runtime that handlers see, for their timers, sockets and spawned tasks.
     workers: Handle,
+    overflow: Overflow,
     queue: Mutex<Queue>,
     /// Counts the starts and the ends of jobs, so it is odd during one.
     beat: AtomicU64,
@@ -62,10 +66,6 @@ struct Queue {
     /// Gives the lead back to an elder whose job has ended. Dropping it dismisses that thread.
     elder: Option<mpsc::Sender<()>>,
     wary_until: Option<Instant>,
-    /// Jobs for the blocking pool.
-    overflow: VecDeque<Job>,
-    /// Whether a thread of the pool is on its way to the overflow.
-    is_help_coming: bool,
     /// The leader then leaves, which drops the runtime and its tasks.
     is_closed: bool,
 }
@@ -100,8 +100,13 @@ impl Lane {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let workers = Builder::new_multi_thread().worker_threads(cores()).enable_all().build()?;
-        let lane = Self::new(workers.handle().clone(), CancellationToken::new());
+        let workers = Builder::new_multi_thread()
+            .worker_threads(cores())
+            .max_blocking_threads(POOL_THREADS)
+            .enable_all()
+            .build()?;
+        let lane =
+            Self::new(workers.handle().clone(), Overflow::default(), CancellationToken::new());
         let output = lane.clone().block_on(serve);
         lane.over.cancel();
         // A thread may still be blocked, in a handler or on a terminal.
@@ -112,22 +117,24 @@ impl Lane {
     /// Runs `work` on one more lane, which shares this one's workers and its end.
     #[cfg(feature = "http")]
     pub(super) fn beside(&self, work: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
-        let (workers, over) = (self.workers.clone(), self.over.clone());
+        let (workers, overflow, over) =
+            (self.workers.clone(), self.overflow.clone(), self.over.clone());
         let work = work.then({
             let over = over.clone();
             |()| over.cancelled_owned()
         });
         let watch = move || {
-            if let Err(error) = Self::new(workers, over).block_on(|_| work) {
+            if let Err(error) = Self::new(workers, overflow, over).block_on(|_| work) {
                 tracing::error!(%error, "a protocol thread stopped");
             }
         };
         thread::Builder::new().spawn(watch).map(drop)
     }
 
-    fn new(workers: Handle, over: CancellationToken) -> Arc<Self> {
+    fn new(workers: Handle, overflow: Overflow, over: CancellationToken) -> Arc<Self> {
         Arc::new(Self {
             workers,
+            overflow,
             over,
             queue: Mutex::default(),
             beat: 0.into(),
@@ -167,16 +174,15 @@ impl Lane {
     }
 
     /// Gives the job to the lane that this thread leads, or else to this one.
-    pub(super) fn submit(self: &Arc<Self>, job: Job) {
-        LED.with(|led| led.get().unwrap_or(self).enqueue(job));
+    pub(super) fn submit(&self, job: Job) {
+        LED.with(|led| led.get().map_or(self, Arc::as_ref).enqueue(job));
     }
 
-    fn enqueue(self: &Arc<Self>, job: Job) {
+    fn enqueue(&self, job: Job) {
         let mut queue = self.queue.locked();
         queue.wary_until.take_if(|until| *until <= Instant::now());
         if queue.wary_until.is_some() {
-            queue.overflow.push_back(job);
-            return self.call_for_help(&mut queue);
+            return self.overflow.push(job, &self.workers);
         }
         queue.jobs.push_back(job);
         queue.wake_leader();
@@ -257,7 +263,7 @@ impl Lane {
     }
 
     /// False if one of them took so long that this thread has lost the lead.
-    fn run_jobs(self: &Arc<Self>) -> bool {
+    fn run_jobs(&self) -> bool {
         let (_context, started) = (self.workers.enter(), Instant::now());
         loop {
             let Some(job) = self.queue.locked().jobs.pop_front() else { return true };
@@ -275,30 +281,9 @@ impl Lane {
         }
     }
 
-    fn grow_wary(self: &Arc<Self>) {
+    fn grow_wary(&self) {
         let mut queue = self.queue.locked();
         queue.wary_until = Some(Instant::now() + WARINESS);
-        let mut jobs = std::mem::take(&mut queue.jobs);
-        queue.overflow.append(&mut jobs);
-        self.call_for_help(&mut queue);
-    }
-
-    /// One thread at a time is called, and calls the next before it starts a job. So threads
-    /// multiply with the jobs that block, and not with a burst of quick ones.
-    fn call_for_help(self: &Arc<Self>, queue: &mut Queue) {
-        if queue.overflow.is_empty() || std::mem::replace(&mut queue.is_help_coming, true) {
-            return;
-        }
-        let lane = self.clone();
-        self.workers.spawn_blocking(move || {
-            let mut queue = lane.queue.locked();
-            queue.is_help_coming = false;
-            while let Some(job) = queue.overflow.pop_front() {
-                lane.call_for_help(&mut queue);
-                drop(queue);
-                job.begin();
-                queue = lane.queue.locked();
-            }
-        });
+        queue.jobs.drain(..).for_each(|job| self.overflow.push(job, &self.workers));
     }
 }

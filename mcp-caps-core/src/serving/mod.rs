@@ -14,6 +14,7 @@ mod lane;
 mod listen;
 mod lists;
 mod outline;
+mod overflow;
 mod placement;
 mod results;
 mod routes;

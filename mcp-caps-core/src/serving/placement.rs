@@ -24,6 +24,7 @@ pub(super) enum Placement {
 /// Work whose first poll may block its thread.
 pub(super) struct Job {
     work: BoxFuture<'static, ()>,
+    pub(super) is_plain: bool,
     /// A shutdown waits for that poll, even if the call was cancelled.
     _tracked: TaskTrackerToken,
 }
@@ -42,12 +43,12 @@ impl Placement {
     pub(super) fn place<T: Send + 'static, W: Future<Output = T> + Send + 'static>(
         &self,
         work: W,
-        may_block: bool,
+        is_plain: bool,
         tracker: &TaskTracker,
     ) -> impl Future<Output = Option<T>> + Unpin + use<T, W> {
         let mut work =
             Box::pin(AssertUnwindSafe(work).catch_unwind()).map(|it| it.map_err(log_panic).ok());
-        if matches!(self, Self::Hosted) && !may_block {
+        if matches!(self, Self::Hosted) && !is_plain {
             return Either::Left(work);
         }
         let (mut sender, output) = oneshot::channel();
@@ -58,7 +59,7 @@ impl Placement {
                 output = &mut work => drop(sender.send(output)),
             }
         });
-        let job = Job { work, _tracked: tracker.token() };
+        let job = Job { work, is_plain, _tracked: tracker.token() };
         match self {
             Self::Hosted => drop(tokio::task::spawn_blocking(|| job.begin())),
             Self::Lane(lane) => lane.submit(job),

@@ -95,6 +95,18 @@ fn handlers_that_block_stall_no_other_call() {
 }
 
 #[test]
+fn more_blocked_calls_than_threads_stall_no_async_call() {
+    let mut process = Process::start(&mut server());
+    let blocked = (1..700).map(|id| call(id, "meet", &json!({ "count": 1000 })));
+    let calls = blocked.chain([call(0, "slow", &json!({}))]);
+    let burst: String = calls.map(|it| stateless(it).to_string() + "\n").collect();
+    process.input.write_all(burst.as_bytes()).unwrap();
+    assert_eq!(process.next()["method"], "notifications/progress");
+    assert_eq!(text(&process.next()), "done");
+    drop((process.child.kill(), process.child.wait()));
+}
+
+#[test]
 fn the_protocol_returns_to_its_thread_once_a_handler_stops_blocking() {
     fn protocol_threads(process: &mut Process) -> impl Iterator<Item = u64> {
         (0..600).filter_map(|_| {
