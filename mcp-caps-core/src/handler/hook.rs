@@ -85,7 +85,7 @@ pub trait Items<'a, T, M> {
 }
 
 pub struct Ready;
-pub struct Awaited<M>(M);
+pub struct Awaited;
 
 #[diagnostic::do_not_recommend]
 impl<'a, T: Send + 'a, U: Into<T>> Items<'a, T, Ready> for Vec<U> {
@@ -103,7 +103,7 @@ impl<'a, T: Send + 'a, U: Into<T>, E: Into<Error>> Items<'a, T, Ready> for Resul
 }
 
 #[diagnostic::do_not_recommend]
-impl<'a, T, F: Future<Output: Items<'a, T, M>> + Send + 'a, M> Items<'a, T, Awaited<M>> for F {
+impl<'a, T, F: Future<Output: Items<'a, T, Ready>> + Send + 'a> Items<'a, T, Awaited> for F {
     fn gather(self) -> BoxFuture<'a, Result<Vec<T>>> {
         Box::pin(async move {
             let gathering = self.await.gather();

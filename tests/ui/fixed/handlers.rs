@@ -210,3 +210,16 @@ mod unknown_type_in_function {
     #[tool]
     fn pay(_invoices: Vec<Invoice>) {}
 }
+
+mod unknown_completer {
+    use mcp_caps::prelude::*;
+
+    fn people(typed: &str) -> Vec<String> {
+        vec![typed.into()]
+    }
+
+    #[prompt]
+    fn greet(#[arg(complete = people)] name: String) -> String {
+        name
+    }
+}
