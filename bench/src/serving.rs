@@ -74,7 +74,7 @@ pub fn run(report: &mut Report) {
         report.row(work, "MiB", &NAMES, &interleaved(ROUNDS, 5, memory));
     }
 
-    heading("Payloads on stdio, one at a time, CPU", &NAMES[..3]);
+    heading("Payloads on stdio, one at a time, CPU, 2025-11-25", &NAMES[..3]);
     for (size, bytes, count) in
         [("1 KB", 1_000, 2000), ("100 KB", 100_000, 200), ("8 MB", 8_000_000, 4)]
     {

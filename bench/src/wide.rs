@@ -26,6 +26,13 @@ pub fn run(_: &mut Report) {
     for (work, binary, method, params, expected) in [
         ("a plain `fn` tool", &few, "tools/call", call("plain", json!({ "name": "done" })), "done"),
         (
+            "a plain `fn` tool that blocks for 5 ms",
+            &few,
+            "tools/call",
+            call("blocking", json!({ "name": "done" })),
+            "done",
+        ),
+        (
             "a tool with a guard",
             &few,
             "tools/call",
@@ -90,7 +97,7 @@ pub fn run(_: &mut Report) {
         clock.elapsed().as_secs_f64() * 1e3
     };
     let saved = workplace().join("manifest.json");
-    for (handlers, binary) in [("18", &few), ("1,008", &many)] {
+    for (handlers, binary) in [("19", &few), ("1,009", &many)] {
         std::fs::write(
             &saved,
             Command::new(binary).args(["manifest", "--json"]).output().unwrap().stdout,
