@@ -65,7 +65,7 @@ pub fn optimised(report: &mut Report) {
 }
 
 pub fn from_nothing(report: &mut Report) {
-    let names = ["mcp-caps", "rmcp", "floor: rmcp and three libraries"];
+    let names = ["mcp-caps", "rmcp", "rmcp with three libraries"];
     heading("A clean debug build of one tool, CPU time", &names);
     for (work, has_http) in [("clean build", false), ("clean build, with HTTP", true)] {
         let projects = ["mcp-caps", "rmcp", "rmcp-libraries"]
