@@ -7,8 +7,9 @@ use quote::{ToTokens, quote};
 use crate::{
     errors::Errors,
     function::Head,
+    generics::closed_to_generics,
     handler::{Handler, Kind},
-    items::{Item, closed_to_generics},
+    items::Item,
     row::row,
     shared::Shared,
     support::in_scope,

@@ -2,10 +2,6 @@
 //! half-typed code still expands and large blocks expand quickly.
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use quote::quote;
-use syn::{Attribute, Generics};
-
-const INERT: [&str; 6] = ["doc", "cfg", "allow", "expect", "must_use", "inline"];
 
 /// The tokens of one item, and its final block if it has one.
 pub struct Item {
@@ -41,28 +37,6 @@ impl Item {
         });
         attributes.into_iter().any(|group| has_ident(group, is_sought))
     }
-}
-
-/// Gives a head with no generics an empty `<>` after the word `owner`. The compiler then does not
-/// advise a type parameter for an unknown type, which would also make one error differ from its
-/// twin in the row, so that both would show.
-pub fn closed_to_generics(
-    head: TokenStream,
-    owner: &str,
-    generics: &Generics,
-    attributes: &[Attribute],
-) -> TokenStream {
-    // Another macro might not expect it.
-    let is_inert = |it: &Attribute| INERT.iter().any(|name| it.path().is_ident(name));
-    if generics.lt_token.is_some() || !attributes.iter().all(is_inert) {
-        return head;
-    }
-    let mut tokens: Vec<TokenTree> = head.into_iter().collect();
-    let is_owner = |token: &TokenTree| matches!(token, TokenTree::Ident(it) if it == owner);
-    if let Some(at) = tokens.iter().position(is_owner) {
-        tokens.splice(at + 1..at + 1, quote!(<>));
-    }
-    tokens.into_iter().collect()
 }
 
 fn has_ident(group: &Group, is_sought: impl Fn(&str) -> bool + Copy) -> bool {

@@ -6,6 +6,7 @@ mod errors;
 mod form;
 mod free;
 mod function;
+mod generics;
 mod handler;
 mod items;
 mod options;

@@ -43,7 +43,7 @@ fn even_null<'a, D: Deserializer<'a>>(member: D) -> Result<Option<&'a RawValue>,
     Deserialize::deserialize(member).map(Some)
 }
 
-/// Some clients give these a null `id`.
+/// On one of these, a null `id` counts as none.
 pub(super) fn is_notification(method: &str) -> bool {
     method.starts_with("notifications/")
 }
