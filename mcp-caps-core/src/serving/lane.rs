@@ -43,15 +43,21 @@ const EVENT_INTERVAL: u32 = 255;
 const STACK_BYTES: usize = 8 << 20;
 
 pub(super) struct Lane {
-    /// The runtime that handlers see, for their timers, sockets and spawned tasks.
-    workers: Handle,
-    overflow: Overflow,
+    common: Common,
     queue: Mutex<Queue>,
     /// Counts the starts and the ends of jobs, so it is odd during one.
     beat: AtomicU64,
     watchdog: Thread,
     is_watchdog_asleep: AtomicBool,
-    /// Ends this lane and those beside it.
+}
+
+/// What a lane shares with those beside it.
+#[derive(Clone)]
+struct Common {
+    /// The runtime that handlers see, for their timers, sockets and spawned tasks.
+    workers: Handle,
+    overflow: Overflow,
+    /// Ends them all.
     over: CancellationToken,
 }
 
@@ -105,10 +111,13 @@ impl Lane {
             .max_blocking_threads(POOL_THREADS)
             .enable_all()
             .build()?;
-        let lane =
-            Self::new(workers.handle().clone(), Overflow::default(), CancellationToken::new());
+        let lane = Self::new(Common {
+            workers: workers.handle().clone(),
+            overflow: Overflow::new(workers.handle().clone()),
+            over: CancellationToken::new(),
+        });
         let output = lane.clone().block_on(serve);
-        lane.over.cancel();
+        lane.common.over.cancel();
         // A thread may still be blocked, in a handler or on a terminal.
         workers.shutdown_background();
         output
@@ -117,25 +126,19 @@ impl Lane {
     /// Runs `work` on one more lane, which shares this one's workers and its end.
     #[cfg(feature = "http")]
     pub(super) fn beside(&self, work: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
-        let (workers, overflow, over) =
-            (self.workers.clone(), self.overflow.clone(), self.over.clone());
-        let work = work.then({
-            let over = over.clone();
-            |()| over.cancelled_owned()
-        });
+        let (common, over) = (self.common.clone(), self.common.over.clone());
+        let work = work.then(|()| over.cancelled_owned());
         let watch = move || {
-            if let Err(error) = Self::new(workers, overflow, over).block_on(|_| work) {
+            if let Err(error) = Self::new(common).block_on(|_| work) {
                 tracing::error!(%error, "a protocol thread stopped");
             }
         };
         thread::Builder::new().spawn(watch).map(drop)
     }
 
-    fn new(workers: Handle, overflow: Overflow, over: CancellationToken) -> Arc<Self> {
+    fn new(common: Common) -> Arc<Self> {
         Arc::new(Self {
-            workers,
-            overflow,
-            over,
+            common,
             queue: Mutex::default(),
             beat: 0.into(),
             watchdog: thread::current(),
@@ -156,7 +159,7 @@ impl Lane {
             .build()?;
         let panicked = |_| io::Error::other("serving panicked");
         let serving = {
-            let _context = self.workers.enter();
+            let _context = self.common.workers.enter();
             catch_unwind(AssertUnwindSafe(|| serve(self.clone()))).map_err(panicked)?
         };
         let (finish, finished) = mpsc::channel();
@@ -182,7 +185,7 @@ impl Lane {
         let mut queue = self.queue.locked();
         queue.wary_until.take_if(|until| *until <= Instant::now());
         if queue.wary_until.is_some() {
-            return self.overflow.push(job, &self.workers);
+            return self.common.overflow.push(job);
         }
         queue.jobs.push_back(job);
         queue.wake_leader();
@@ -264,7 +267,7 @@ impl Lane {
 
     /// False if one of them took so long that this thread has lost the lead.
     fn run_jobs(&self) -> bool {
-        let (_context, started) = (self.workers.enter(), Instant::now());
+        let (_context, started) = (self.common.workers.enter(), Instant::now());
         loop {
             let Some(job) = self.queue.locked().jobs.pop_front() else { return true };
             let beat = self.beat.fetch_add(1, SeqCst) + 1;
@@ -284,6 +287,6 @@ impl Lane {
     fn grow_wary(&self) {
         let mut queue = self.queue.locked();
         queue.wary_until = Some(Instant::now() + WARINESS);
-        queue.jobs.drain(..).for_each(|job| self.overflow.push(job, &self.workers));
+        queue.jobs.drain(..).for_each(|job| self.common.overflow.push(job));
     }
 }

@@ -16,8 +16,9 @@ const SHARE: usize = 512;
 pub(super) const POOL_THREADS: usize = 3 * SHARE;
 
 /// Async handlers have a line of their own, so that no number of plain ones can hold them up.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Overflow {
+    pool: Handle,
     plain: Arc<Mutex<Line>>,
     asynchronous: Arc<Mutex<Line>>,
 }
@@ -31,24 +32,28 @@ struct Line {
 }
 
 impl Overflow {
-    pub(super) fn push(&self, job: Job, workers: &Handle) {
+    pub(super) fn new(pool: Handle) -> Self {
+        Self { pool, plain: Arc::default(), asynchronous: Arc::default() }
+    }
+
+    pub(super) fn push(&self, job: Job) {
         let shared = if job.is_plain { &self.plain } else { &self.asynchronous };
         let mut line = shared.locked();
         line.jobs.push_back(job);
-        line.call_for_help(shared, workers);
+        line.call_for_help(shared, &self.pool);
     }
 }
 
 impl Line {
     /// One thread at a time is called, and calls the next before it starts a job. So threads
     /// multiply with the jobs that block, and not with a burst of quick ones.
-    fn call_for_help(&mut self, shared: &Arc<Mutex<Self>>, workers: &Handle) {
+    fn call_for_help(&mut self, shared: &Arc<Mutex<Self>>, pool: &Handle) {
         if self.jobs.is_empty() || self.is_help_coming || self.helpers == SHARE {
             return;
         }
         (self.is_help_coming, self.helpers) = (true, self.helpers + 1);
         let shared = shared.clone();
-        workers.spawn_blocking(move || {
+        pool.spawn_blocking(move || {
             let mut line = shared.locked();
             line.is_help_coming = false;
             while let Some(job) = line.jobs.pop_front() {

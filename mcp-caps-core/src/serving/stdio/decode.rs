@@ -78,15 +78,14 @@ impl Decoder {
         let Ok(Text(method)) = serde_json::from_str(method.get()) else {
             return envelope.refuse(invalid("`method` must be a string"));
         };
+        let has_id =
+            || envelope.id.is_some_and(|it| it.get() != "null" || !is_notification(&method));
         match envelope.id() {
             _ if !envelope.is_json_rpc() => envelope.refuse(invalid(r#"`jsonrpc` must be "2.0""#)),
             Some(id) => self
                 .request(&method, &id, raw(envelope.params))
                 .unwrap_or_else(|error| Decoded::Refused(Some(id), error)),
-            None if envelope
-                .id
-                .is_some_and(|it| it.get() != "null" || !is_notification(&method)) =>
-            {
+            None if has_id() => {
                 Decoded::Refused(None, invalid("`id` must be a string or an integer"))
             }
             None => self.notification(&method, raw(envelope.params)),

@@ -74,7 +74,9 @@ async fn serve(engine: Arc<Engine>, input: Input, output: Output) {
     // Dropping the service cancels the calls that it still has.
     let ending = match engine.room.overdue.run_until_cancelled(service.waiting()).await {
         Some(ended) => {
-            drop(ended.inspect_err(|error| tracing::error!(%error, "serving stopped")));
+            if let Err(error) = ended {
+                tracing::error!(%error, "serving stopped");
+            }
             let ending = async { tokio::join!(writer, engine.settle()) };
             timeout(engine.room.limits.shutdown_grace, ending).await.map(drop)
         }
