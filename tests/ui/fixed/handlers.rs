@@ -197,7 +197,7 @@ mod unknown_type_in_method {
     impl Shop {
         #[tool]
         fn bill(&self) -> Result<Invoice> {
-            todo!()
+            bail!("the shop is closed")
         }
     }
 }

@@ -6,7 +6,7 @@ struct Shop;
 impl Shop {
     #[tool]
     fn bill(&self) -> Result<Invoice> {
-        todo!()
+        bail!("the shop is closed")
     }
 }
 

@@ -14,7 +14,7 @@ use axum::{
 use caps::{Caller, HttpOptions, HttpService, Limits, Server, tokio};
 use serde_json::{Value, json};
 
-use crate::{call, initialize, retry, server, stateless, text, yes};
+use crate::{attempts, call, initialize, retry, server, stateless, text, yes};
 
 struct Response {
     status: u16,
@@ -344,8 +344,7 @@ fn a_mounted_tools_question_goes_out_on_its_calls_stream() {
         let serving = std::thread::spawn(move || {
             Server::new(Mounting).serve_http(address, &HttpOptions::default())
         });
-        let mut attempts = (0..2000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
-        assert!(attempts.any(|_| serving.is_finished() || TcpStream::connect(address).is_ok()));
+        assert!(attempts().any(|_| serving.is_finished() || TcpStream::connect(address).is_ok()));
         (!serving.is_finished()).then_some(address)
     };
     let address = (0..3).find_map(serve_on_a_free_port).unwrap();
@@ -419,8 +418,7 @@ fn an_idle_session_expires_and_frees_its_place() {
     let address = nested(limits, HttpOptions::default());
     let open = || post(address, &[], &initialize(&json!({})));
     let session = open().session.unwrap();
-    let mut attempts = (0..2000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
-    assert!(attempts.any(|_| open().status == 200));
+    assert!(attempts().any(|_| open().status == 200));
     let late = post(address, &[("mcp-session-id", &session)], &call(1, "echo", &json!({})));
     assert_eq!(late.status, 404);
 }

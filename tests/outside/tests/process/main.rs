@@ -12,6 +12,11 @@ fn server() -> Command {
     Command::new(env!("CARGO_BIN_EXE_outside"))
 }
 
+/// Numbered tries, 10 ms apart, for something that must come about in the end.
+fn attempts() -> impl Iterator<Item = usize> {
+    (0..2000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(10)))
+}
+
 fn initialize(capabilities: &Value) -> Value {
     let params = json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": { "name": "test", "version": "0" } });
     json!({ "jsonrpc": "2.0", "id": "open", "method": "initialize", "params": params })

@@ -5,7 +5,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{call, initialize, retry, server, stateless, text};
+use crate::{attempts, call, initialize, retry, server, stateless, text};
 
 struct Process {
     child: Child,
@@ -184,9 +184,7 @@ fn a_server_whose_reader_has_gone_stops() {
     drop(output);
     // Another test's child may hold the pipe for a moment, so that one reply still gets through.
     let is_read = |id| writeln!(input, "{}", stateless(call(id, "echo", &json!({})))).is_ok();
-    let mut attempts =
-        (0..2000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(10)));
-    assert!(!attempts.all(is_read));
+    assert!(!attempts().all(is_read));
     assert!(child.wait().unwrap().success());
 }
 
