@@ -16,8 +16,8 @@ mod fixed {
     mod templates;
 }
 
-/// The compiler whose wording the snapshots hold.
-const SNAPSHOT_COMPILER: &str = "rustc 1.95.";
+/// The compiler whose wording the snapshots hold. CI compares them on any compiler.
+const SNAPSHOT_COMPILER: &str = "rustc 1.100.";
 
 fn cases() -> Vec<PathBuf> {
     let topics = ["guards", "handlers", "templates", "asking", "checks", "extensions"];
@@ -32,7 +32,8 @@ fn cases() -> Vec<PathBuf> {
 #[test]
 fn misuse_does_not_compile() {
     let version = Command::new("rustc").arg("--version").output().unwrap().stdout;
-    if version.starts_with(SNAPSHOT_COMPILER.as_bytes()) || std::env::var_os("TRYBUILD").is_some() {
+    let is_demanded = ["CI", "TRYBUILD"].iter().any(|name| std::env::var_os(name).is_some());
+    if is_demanded || version.starts_with(SNAPSHOT_COMPILER.as_bytes()) {
         return compare_with_snapshots();
     }
     // Another compiler words things differently. trybuild can only overwrite snapshots, so it runs

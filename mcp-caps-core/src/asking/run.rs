@@ -19,7 +19,7 @@ pub(super) enum Event {
 pub(crate) struct Run {
     pub(super) call: Arc<Call>,
     body: Option<Body>,
-    outcome: Option<Outcome>,
+    outcome: Option<Box<Outcome>>,
 }
 
 impl Run {
@@ -34,7 +34,7 @@ impl Run {
             match self.call.mailbox().poll_signal(cx) {
                 Poll::Ready(signal) => Poll::Ready(Event::Signal(signal)),
                 Poll::Pending => {
-                    self.outcome.take().map(Event::Ended).map_or(Poll::Pending, Poll::Ready)
+                    self.outcome.take().map_or(Poll::Pending, |it| Poll::Ready(Event::Ended(*it)))
                 }
             }
         })
@@ -55,7 +55,7 @@ impl Run {
         if let Some(body) = &mut self.body
             && let Poll::Ready(outcome) = body.as_mut().poll(cx)
         {
-            (self.body, self.outcome) = (None, Some(outcome));
+            (self.body, self.outcome) = (None, Some(outcome.into()));
         }
     }
 }
