@@ -1,12 +1,12 @@
-//! A server process on stdio, and what it spends.
+//! A server process, what it spends, and what a client on either transport can do with it.
 
 use std::{
-    io::{BufRead, BufReader, Write},
     path::Path,
-    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
+    process::{Child, Command, Stdio},
     time::Instant,
 };
 
+use memchr::memmem::Finder;
 use nix::{time::clock_getcpuclockid, unistd::Pid};
 use serde_json::{Value, json};
 
@@ -95,96 +95,41 @@ pub struct Cost {
     pub wall: f64,
 }
 
-pub struct Connection {
-    pub process: Process,
-    pub era: Era,
-    input: ChildStdin,
-    output: BufReader<ChildStdout>,
-    line: Vec<u8>,
-    last_id: u64,
-}
-
-impl Connection {
-    pub fn open(binary: &Path, is_tuned: bool, era: Era) -> Self {
-        let mut process = Process::start(binary, is_tuned, &[]);
-        let (input, output) = (process.0.stdin.take().unwrap(), process.0.stdout.take().unwrap());
-        let output = BufReader::with_capacity(1 << 20, output);
-        let mut connection = Self { process, era, input, output, line: Vec::new(), last_id: 0 };
-        if era == Era::Handshake {
-            connection.request("initialize", Era::initialize());
-            connection.write(INITIALIZED);
-        }
-        connection
-    }
-
-    pub fn write(&mut self, line: &str) {
-        self.input.write_all(format!("{line}\n").as_bytes()).unwrap();
-    }
-
-    pub fn read(&mut self) -> Value {
-        serde_json::from_slice(self.read_line()).unwrap()
-    }
+pub trait Connection {
+    fn process(&self) -> &Process;
 
     /// Gives the next message, which may be a question.
-    pub fn request(&mut self, method: &str, params: Value) -> Value {
-        self.send(&self.era.stem(method, params), 1);
-        self.read()
-    }
+    fn request(&mut self, method: &str, params: Value) -> Value;
 
-    fn send(&mut self, stem: &str, count: usize) {
-        let mut lines = Vec::new();
-        for _ in 0..count {
-            self.last_id += 1;
-            writeln!(lines, "{stem}{}}}", self.last_id).unwrap();
-        }
-        self.input.write_all(&lines).unwrap();
-    }
+    /// Answers a question, and gives the next message.
+    fn answer(&mut self, answer: &Value) -> Value;
 
-    fn read_line(&mut self) -> &[u8] {
-        self.line.clear();
-        assert!(
-            self.output.read_until(b'\n', &mut self.line).unwrap() > 0,
-            "the server has stopped"
-        );
-        &self.line
-    }
+    /// Sends `count` requests, `window` at a time. Each reply must hold `expected`.
+    fn repeat(&mut self, method: &str, params: &Value, expected: &str, count: usize, window: usize);
+}
 
+impl dyn Connection {
     /// What `work` costs for each of `count` things, after a tenth as many to warm up.
     pub fn cost_of(&mut self, count: usize, mut work: impl FnMut(&mut Self, usize)) -> Cost {
         work(self, count.div_ceil(10));
-        let (cpu, clock) = (self.process.cpu_micros(), Instant::now());
+        let (cpu, clock) = (self.process().cpu_micros(), Instant::now());
         work(self, count);
-        let (wall, cpu) = (clock.elapsed().as_secs_f64() * 1e6, self.process.cpu_micros() - cpu);
+        let (wall, cpu) = (clock.elapsed().as_secs_f64() * 1e6, self.process().cpu_micros() - cpu);
         Cost { cpu: cpu / count as f64, wall: wall / count as f64 }
     }
 
-    /// Keeps `window` requests in flight. Each reply must hold `expected`.
     pub fn load(
         &mut self,
-        method: &str,
-        params: Value,
+        (method, params): &(&str, Value),
         expected: &str,
         count: usize,
         window: usize,
     ) -> Cost {
-        let (stem, expected) =
-            (self.era.stem(method, params), memchr::memmem::Finder::new(expected));
-        self.cost_of(count, |connection, count| {
-            let (mut sent, mut received) = (0, 0);
-            while received < count {
-                if connection.output.buffer().is_empty() {
-                    let more = (received + window).min(count) - sent;
-                    connection.send(&stem, more);
-                    sent += more;
-                }
-                let reply = connection.read_line();
-                assert!(
-                    expected.find(reply).is_some(),
-                    "{}",
-                    String::from_utf8_lossy(&reply[..reply.len().min(400)])
-                );
-                received += 1;
-            }
-        })
+        self.cost_of(count, |it, count| it.repeat(method, params, expected, count, window))
     }
+}
+
+pub fn assert_holds(reply: &[u8], expected: &Finder<'_>) {
+    let start = || String::from_utf8_lossy(&reply[..reply.len().min(400)]);
+    assert!(expected.find(reply).is_some(), "{}", start());
 }

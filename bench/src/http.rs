@@ -4,47 +4,54 @@ use std::{
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     path::Path,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 
-use crate::connection::{Cost, Era, INITIALIZED, Process};
+use crate::connection::{Connection, Era, INITIALIZED, Process, assert_holds};
 
+/// One TCP connection. After a handshake, it has a session of its own.
 struct Link {
     stream: BufReader<TcpStream>,
     headers: String,
+    is_in_chunks: bool,
 }
 
 impl Link {
-    fn open(address: &str, era: Era) -> Self {
-        let connect = |_| {
-            TcpStream::connect(address)
-                .inspect_err(|_| std::thread::sleep(Duration::from_millis(5)))
-                .ok()
-        };
+    fn connect(address: &str, headers: String) -> Self {
+        let pause = |_: &_| std::thread::sleep(Duration::from_millis(5));
+        let connect = |_| TcpStream::connect(address).inspect_err(pause).ok();
         let stream = (0..1000).find_map(connect).expect("the server listens");
         stream.set_nodelay(true).unwrap();
-        let mut link = Self {
-            stream: BufReader::new(stream),
-            headers: format!("mcp-protocol-version: {}\r\n", era.revision()),
-        };
-        if era == Era::Stateless {
-            link.headers += "mcp-method: tools/call\r\nmcp-name: tool_50\r\n";
-            return link;
+        Self { stream: BufReader::with_capacity(1 << 16, stream), headers, is_in_chunks: false }
+    }
+
+    fn open(address: &str, era: Era) -> Self {
+        let mut link =
+            Self::connect(address, format!("mcp-protocol-version: {}\r\n", era.revision()));
+        if era == Era::Handshake {
+            let session = link.shake_hands();
+            link.headers += &session;
         }
-        link.post(&(era.stem("initialize", Era::initialize()) + "0}"));
-        let (head, _) = link.response();
-        link.headers +=
-            head.split_inclusive('\n').find(|it| it.starts_with("mcp-session-id")).unwrap();
-        link.post(INITIALIZED);
-        link.response();
         link
     }
 
-    fn post(&mut self, body: &str) {
+    /// Gives the header that names the new session.
+    fn shake_hands(&mut self) -> String {
+        self.post("", &(Era::Handshake.stem("initialize", Era::initialize()) + "0}"));
+        let head = self.response().0;
+        let session =
+            head.split_inclusive('\n').find(|it| it.starts_with("mcp-session-id")).unwrap();
+        self.post(session, INITIALIZED);
+        self.response();
+        session.into()
+    }
+
+    fn post(&mut self, more_headers: &str, body: &str) {
         let request = format!(
-            "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\naccept: application/json, text/event-stream\r\n{}content-length: {}\r\n\r\n{body}",
+            "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\naccept: application/json, text/event-stream\r\n{}{more_headers}content-length: {}\r\n\r\n{body}",
             self.headers,
             body.len()
         );
@@ -59,43 +66,137 @@ impl Link {
         text
     }
 
-    fn response(&mut self) -> (String, String) {
+    fn read_exactly(&mut self, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        self.stream.read_exact(&mut bytes).unwrap();
+        bytes
+    }
+
+    fn chunk(&mut self) -> Vec<u8> {
+        let length = usize::from_str_radix(self.read_through("\r\n").trim(), 16).unwrap();
+        self.is_in_chunks = length > 0;
+        let mut chunk = self.read_exactly(length + 2);
+        chunk.truncate(length);
+        chunk
+    }
+
+    /// The head, and the body unless it comes in chunks.
+    fn begin_response(&mut self) -> (String, Vec<u8>) {
         let head = self.read_through("\r\n\r\n");
-        let Some(length) = head.lines().find_map(|it| it.strip_prefix("content-length: ")) else {
-            return (head, self.read_through("0\r\n\r\n"));
-        };
-        let mut body = String::new();
-        (&mut self.stream).take(length.parse().unwrap()).read_to_string(&mut body).unwrap();
+        let length = head.lines().find_map(|it| it.strip_prefix("content-length: "));
+        self.is_in_chunks = length.is_none();
+        let body = self.read_exactly(length.map_or(0, |it| it.parse().unwrap()));
         (head, body)
+    }
+
+    fn response(&mut self) -> (String, Vec<u8>) {
+        let (head, mut body) = self.begin_response();
+        while self.is_in_chunks {
+            body.extend(self.chunk());
+        }
+        (head, body)
+    }
+
+    /// The next message, of a body or of a stream.
+    fn message(&mut self) -> Value {
+        let mut bytes = if self.is_in_chunks { Vec::new() } else { self.begin_response().1 };
+        while !bytes.contains(&b'{') {
+            bytes = self.chunk();
+        }
+        let start = memchr::memchr(b'{', &bytes).unwrap();
+        let message: Value = serde_json::from_slice(&bytes[start..]).unwrap();
+        while self.is_in_chunks && message.get("method").is_none() {
+            self.chunk();
+        }
+        message
     }
 }
 
-pub fn load(
-    (binary, is_tuned): (&Path, bool),
+struct Links {
+    process: Process,
+    address: String,
     era: Era,
-    call: Value,
-    expected: &str,
-    connections: usize,
-    calls: usize,
-) -> Cost {
+    links: Vec<Link>,
+    /// Carries answers, in the session of the first link.
+    second: Option<Link>,
+    last_id: u64,
+}
+
+fn listening(binary: &Path, is_tuned: bool) -> (Process, String) {
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    let server = Process::start(binary, is_tuned, &["--http", &address]);
-    let mut links: Vec<Link> = (0..connections).map(|_| Link::open(&address, era)).collect();
-    let stem = era.stem("tools/call", call);
-    let mut run = |ids: std::ops::Range<usize>| {
-        for id in ids {
-            links.iter_mut().for_each(|link| link.post(&format!("{stem}{id}}}")));
-            links
-                .iter_mut()
-                .map(|link| link.response().1)
-                .for_each(|body| assert!(body.contains(expected), "{body}"));
-        }
+    (Process::start(binary, is_tuned, &["--http", &address]), address)
+}
+
+pub fn open(binary: &Path, is_tuned: bool, era: Era) -> Box<dyn Connection> {
+    let (process, address) = listening(binary, is_tuned);
+    let links = vec![Link::open(&address, era)];
+    Box::new(Links { process, address, era, links, second: None, last_id: 0 })
+}
+
+/// What each of `count` sessions adds to the resident memory, once it has been opened and left.
+pub fn kibibytes_of_a_session(binary: &Path, is_tuned: bool, count: usize) -> f64 {
+    let (process, address) = listening(binary, is_tuned);
+    let mut link = Link::connect(&address, String::new());
+    let mut resident_after = |sessions| {
+        (0..sessions).for_each(|_| drop(link.shake_hands()));
+        process.mebibytes("RssAnon:") * 1024.0
     };
-    run(1..20);
-    let (cpu, clock) = (server.cpu_micros(), Instant::now());
-    run(20..20 + calls / connections);
-    Cost {
-        wall: clock.elapsed().as_secs_f64() * 1e6 / calls as f64,
-        cpu: (server.cpu_micros() - cpu) / calls as f64,
+    let before = resident_after(count / 10);
+    (resident_after(count) - before) / count as f64
+}
+
+impl Links {
+    fn mirrored(&self, method: &str, params: &Value) -> String {
+        let name = ["name", "uri", "taskId"].iter().find_map(|key| params[key].as_str());
+        match self.era {
+            Era::Handshake => String::new(),
+            Era::Stateless => {
+                let name = name.map_or_default(|it| format!("mcp-name: {it}\r\n"));
+                format!("mcp-method: {method}\r\n{name}")
+            }
+        }
+    }
+}
+
+impl Connection for Links {
+    fn process(&self) -> &Process {
+        &self.process
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        self.last_id += 1;
+        let headers = self.mirrored(method, &params);
+        self.links[0]
+            .post(&headers, &format!("{}{}}}", self.era.stem(method, params), self.last_id));
+        self.links[0].message()
+    }
+
+    fn answer(&mut self, answer: &Value) -> Value {
+        let connect = || Link::connect(&self.address, self.links[0].headers.clone());
+        let second = self.second.get_or_insert_with(connect);
+        second.post("", &answer.to_string());
+        second.response();
+        self.links[0].message()
+    }
+
+    /// `window` is the number of connections.
+    fn repeat(
+        &mut self,
+        method: &str,
+        params: &Value,
+        expected: &str,
+        count: usize,
+        window: usize,
+    ) {
+        self.links.resize_with(window, || Link::open(&self.address, self.era));
+        let (headers, stem) =
+            (self.mirrored(method, params), self.era.stem(method, params.clone()));
+        let expected = Finder::new(expected);
+        for sent in (0..count).step_by(window) {
+            self.last_id += 1;
+            let links = &mut self.links[..window.min(count - sent)];
+            links.iter_mut().for_each(|it| it.post(&headers, &format!("{stem}{}}}", self.last_id)));
+            links.iter_mut().for_each(|it| assert_holds(&it.response().1, &expected));
+        }
     }
 }

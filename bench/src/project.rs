@@ -16,6 +16,8 @@ schemars = "1"
 "#;
 const TOKIO: &str = r#"tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
 "#;
+const AXUM: &str = r#"axum = { version = "0.8", default-features = false, features = ["http1", "tokio"] }
+"#;
 
 /// What mcp-caps needs for URLs, for its command line, and to work under another name.
 const LIBRARIES: &str = r#"url = "2"
@@ -38,6 +40,7 @@ pub struct Project {
 
 fn dependencies(toolkit: &str, has_http: bool) -> String {
     let http = |feature: &str| if has_http { format!(r#""{feature}""#) } else { String::new() };
+    let axum = if has_http { AXUM } else { "" };
     match toolkit {
         "mcp-caps" | "wide" => {
             format!(
@@ -46,19 +49,17 @@ fn dependencies(toolkit: &str, has_http: bool) -> String {
                 http("http")
             )
         }
-        "rmcp" | "rmcp-service" => format!(
-            r#"{DERIVES}{TOKIO}rmcp = {{ version = "3.17", features = ["transport-io", {}] }}
-axum = {{ version = "0.8", default-features = false, features = ["http1", "tokio"], optional = {} }}"#,
+        "rmcp" => format!(
+            r#"{DERIVES}{TOKIO}{axum}rmcp = {{ version = "3.17", features = ["transport-io", {}] }}"#,
             http("transport-streamable-http-server"),
-            !has_http
         ),
         "rmcp-libraries" => format!("{}\n{LIBRARIES}", dependencies("rmcp", has_http)),
         "turbomcp" => format!(
-            r#"{TOKIO}turbomcp = {{ version = "=4.0.0-alpha.5", features = [{}] }}"#,
+            r#"{TOKIO}{axum}turbomcp = {{ version = "=4.0.0-alpha.5", features = [{}] }}"#,
             http("http")
         ),
         "tower-mcp" => format!(
-            r#"{DERIVES}{TOKIO}tower-mcp = {{ version = "0.25", features = ["protocol-2026-07-28", {}] }}"#,
+            r#"{DERIVES}{TOKIO}{axum}tower-mcp = {{ version = "0.25", features = ["protocol-2026-07-28", {}] }}"#,
             http("http")
         ),
         _ => String::new(),
@@ -106,6 +107,13 @@ impl Project {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
+    }
+
+    /// Makes one tool a plain `fn`.
+    pub fn with_plain(self, tool: &str) -> Self {
+        let source = self.source.replace(&format!("async fn {tool}("), &format!("fn {tool}("));
+        self.write("src/main.rs", &source);
+        Self { source, ..self }
     }
 
     /// Changes the body of the first tool, and its length, so that all after it moves.

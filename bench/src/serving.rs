@@ -1,6 +1,6 @@
 //! What a toolkit costs for each request, with 100 tools.
 
-use std::time::Instant;
+use std::{path::PathBuf, time::Instant};
 
 use serde_json::{Value, json};
 
@@ -9,98 +9,113 @@ use crate::{
     http,
     project::Project,
     report::{Report, heading, interleaved},
+    stdio,
 };
 
 const ROUNDS: usize = 7;
-const NAMES: [&str; 7] = [
-    "mcp-caps",
-    "rmcp",
-    "tuned rmcp",
-    "turbomcp",
-    "tower-mcp",
-    "floor: rmcp's service",
-    "floor: echo",
-];
+const NAMES: [&str; 6] = ["mcp-caps", "rmcp", "tuned rmcp", "turbomcp", "tower-mcp", "floor: echo"];
+/// How many of them, from the first, can have a plain `fn` for a tool.
+const WITH_PLAIN_TOOLS: usize = 3;
+const TOOLKITS: usize = 5;
+const ASYNC: &str = "tool_50";
+const PLAIN: &str = "tool_60";
 const ANSWER: &str = "3 true Some";
 
-fn call(name: &str) -> Value {
-    json!({ "name": "tool_50", "arguments": { "name": name, "count": 3, "urgent": true, "note": "by noon" } })
+type Measure<'a> = &'a dyn Fn(&mut (dyn Connection + 'static), &str) -> f64;
+
+fn call(tool: &str, name: &str) -> (&'static str, Value) {
+    let arguments = json!({ "name": name, "count": 3, "urgent": true, "note": "by noon" });
+    ("tools/call", json!({ "name": tool, "arguments": arguments }))
 }
 
 fn prose(bytes: usize) -> String {
     "Line of \"text\", 25 bytes\n".repeat(bytes / 25)
 }
 
-pub fn run(report: &mut Report) {
-    let binaries = ["mcp-caps", "rmcp", "rmcp", "turbomcp", "tower-mcp", "rmcp-service", "echo"]
-        .map(|it| Project::new(it, 100, true).release());
-    let is_tuned = |at: usize| NAMES[at] == "tuned rmcp";
-    let open = |at: usize, era| Connection::open(&binaries[at], is_tuned(at), era);
-    let expecting =
-        |at: usize, words| if NAMES[at].starts_with("floor") { "jsonrpc" } else { words };
+fn binaries() -> [PathBuf; 6] {
+    let with_plain = |toolkit| Project::new(toolkit, 100, true).with_plain(PLAIN).release();
+    let [ours, rmcp] = ["mcp-caps", "rmcp"].map(with_plain);
+    let [turbomcp, tower, echo] =
+        ["turbomcp", "tower-mcp", "echo"].map(|it| Project::new(it, 100, true).release());
+    [ours, rmcp.clone(), rmcp, turbomcp, tower, echo]
+}
 
-    heading("Serving on stdio", &NAMES);
+fn is_tuned(contender: usize) -> bool {
+    NAMES[contender] == "tuned rmcp"
+}
+
+/// The rows that both transports have. `busy` names the load of `window` requests at once.
+fn calls_and_lists(
+    report: &mut Report,
+    (transport, contenders): (&str, usize),
+    (busy, window, count): (&str, usize, usize),
+    open: impl Fn(usize, Era) -> Box<dyn Connection>,
+) {
+    let (awaited, plain) = (call(ASYNC, "milk"), call(PLAIN, "milk"));
+    let (large, list) = (call(ASYNC, &prose(100_000)), ("tools/list", json!({})));
+    heading(&format!("Serving on {transport}"), &NAMES[..contenders]);
     for era in Era::BOTH {
-        let mut row = |work: &str, contenders, measure: &dyn Fn(usize, Connection) -> f64| {
-            let samples = interleaved(ROUNDS, contenders, |at| measure(at, open(at, era)));
-            report.row(&format!("{work}, {}", era.revision()), "µs", &NAMES, &samples);
+        let mut row = |work: &str, contenders, expected, measure: Measure<'_>| {
+            let samples = interleaved(ROUNDS, contenders, |at| {
+                let is_floor = NAMES[at].starts_with("floor");
+                measure(&mut *open(at, era), if is_floor { "jsonrpc" } else { expected })
+            });
+            report.row(&format!("{transport}, {work}, {}", era.revision()), "µs", &NAMES, &samples);
         };
-        row("call, 64 in flight, CPU", 7, &|at, mut it| {
-            it.load("tools/call", call("milk"), expecting(at, ANSWER), 20_000, 64).cpu
+        for (tool, call, contenders) in
+            [("async", &awaited, contenders), ("plain", &plain, WITH_PLAIN_TOOLS)]
+        {
+            row(&format!("{tool}, {busy}"), contenders, ANSWER, &|it, expected| {
+                it.load(call, expected, count, window).cpu
+            });
+            row(&format!("{tool}, one at a time"), contenders, ANSWER, &|it, expected| {
+                it.load(call, expected, 3000, 1).cpu
+            });
+        }
+        row("async, latency", contenders, ANSWER, &|it, expected| {
+            it.load(&awaited, expected, 3000, 1).wall
         });
-        row("call, one at a time, latency", 7, &|at, mut it| {
-            it.load("tools/call", call("milk"), expecting(at, ANSWER), 3000, 1).wall
+        row("tools/list", contenders, "tool_99", &|it, expected| {
+            it.load(&list, expected, 1000, 1).cpu
         });
-        row("call, one at a time, CPU", 7, &|at, mut it| {
-            it.load("tools/call", call("milk"), expecting(at, ANSWER), 3000, 1).cpu
-        });
-        row("tools/list, CPU", 7, &|at, mut it| {
-            it.load("tools/list", json!({}), expecting(at, "tool_99"), 1000, 1).cpu
+        row("100 KB each way", TOOLKITS, ANSWER, &|it, expected| {
+            it.load(&large, expected, 200, 1).cpu
         });
     }
+}
+
+pub fn on_stdio(report: &mut Report) {
+    let binaries = binaries();
+    let open = |at: usize, era| stdio::open(&binaries[at], is_tuned(at), era);
+    calls_and_lists(report, ("stdio", NAMES.len()), ("64 in flight", 64, 20_000), open);
+
+    let huge = call(ASYNC, &prose(8_000_000));
+    let measure = |at| open(at, Era::Handshake).load(&huge, ANSWER, 4, 1).cpu;
+    report.row("stdio, 8 MB each way", "µs", &NAMES, &interleaved(ROUNDS, 3, measure));
+
     let start = |at| {
         let clock = Instant::now();
         let mut connection = open(at, Era::Handshake);
         connection.request("tools/list", json!({}));
         (clock.elapsed().as_secs_f64() * 1e3, connection)
     };
-    report.row("start-up to the first list", "ms", &NAMES, &interleaved(31, 5, |at| start(at).0));
+    let samples = interleaved(31, TOOLKITS, |at| start(at).0);
+    report.row("start-up to the first list", "ms", &NAMES, &samples);
     for (work, field) in [("peak memory", "VmHWM:"), ("memory, less mapped files", "RssAnon:")] {
         let memory = |at| {
             let mut connection = start(at).1;
-            connection.load("tools/call", call("milk"), ANSWER, 2000, 64);
-            connection.process.mebibytes(field)
+            connection.load(&call(ASYNC, "milk"), ANSWER, 2000, 64);
+            connection.process().mebibytes(field)
         };
-        report.row(work, "MiB", &NAMES, &interleaved(ROUNDS, 5, memory));
+        report.row(work, "MiB", &NAMES, &interleaved(ROUNDS, TOOLKITS, memory));
     }
+}
 
-    heading("Payloads on stdio, one at a time, CPU, 2025-11-25", &NAMES[..3]);
-    for (size, bytes, count) in
-        [("1 KB", 1_000, 2000), ("100 KB", 100_000, 200), ("8 MB", 8_000_000, 4)]
-    {
-        let text = prose(bytes);
-        let measure =
-            |at| open(at, Era::Handshake).load("tools/call", call(&text), ANSWER, count, 1).cpu;
-        report.row(
-            &format!("call with {size} each way"),
-            "µs",
-            &NAMES,
-            &interleaved(ROUNDS, 3, measure),
-        );
-    }
+pub fn on_http(report: &mut Report) {
+    let binaries = binaries();
+    let open = |at: usize, era| http::open(&binaries[at], is_tuned(at), era);
+    calls_and_lists(report, ("HTTP", TOOLKITS), ("16 connections", 16, 3200), open);
 
-    heading("Serving on HTTP", &NAMES[..3]);
-    for era in Era::BOTH {
-        let load = |at: usize, name: &str, connections, count| {
-            let server = (&*binaries[at], is_tuned(at));
-            http::load(server, era, call(name), ANSWER, connections, count)
-        };
-        let mut row = |work: &str, measure: &dyn Fn(usize) -> f64| {
-            let samples = interleaved(ROUNDS, 3, measure);
-            report.row(&format!("HTTP, {work}, {}", era.revision()), "µs", &NAMES, &samples);
-        };
-        row("16 connections, CPU", &|at| load(at, "milk", 16, 3200).cpu);
-        row("one at a time, latency", &|at| load(at, "milk", 1, 3200).wall);
-        row("100 KB each way, CPU", &|at| load(at, &prose(100_000), 1, 200).cpu);
-    }
+    let memory = |at: usize| http::kibibytes_of_a_session(&binaries[at], is_tuned(at), 900);
+    report.row("an idle HTTP session", "KiB", &NAMES, &interleaved(3, TOOLKITS, memory));
 }

@@ -5,91 +5,97 @@ use std::{path::Path, process::Command, time::Instant};
 use serde_json::{Value, json};
 
 use crate::{
-    connection::{Connection, Era},
+    connection::{Connection, Cost, Era},
+    http,
     project::{Project, workplace},
     report::{Report, figure, heading, interleaved, median},
+    stdio,
 };
 
 const ROUNDS: usize = 5;
+
+type Open = fn(&Path, bool, Era) -> Box<dyn Connection>;
 
 fn row(work: &str, unit: &str, mut measure: impl FnMut() -> f64) {
     println!("| {work} | {} {unit} |", figure(median(&interleaved(ROUNDS, 1, |_| measure())[0])));
 }
 
+/// A row with the CPU time on each transport.
+fn on_both(
+    work: &str,
+    binary: &Path,
+    era: Era,
+    measure: impl Fn(&mut (dyn Connection + 'static), usize) -> Cost,
+) {
+    let transports: [(Open, usize); 2] = [(stdio::open, 64), (http::open, 16)];
+    let samples = interleaved(ROUNDS, transports.len(), |at| {
+        let (open, window) = transports[at];
+        measure(&mut *open(binary, false, era), window).cpu
+    });
+    println!(
+        "| {work} | {} µs | {} µs |",
+        figure(median(&samples[0])),
+        figure(median(&samples[1]))
+    );
+}
+
 pub fn run(_: &mut Report) {
     let [few, many] = [10, 1000].map(|templates| Project::new("wide", templates, true).release());
-    let open = |binary: &Path, era| Connection::open(binary, false, era);
-    let call = |tool: &str, arguments| json!({ "name": tool, "arguments": arguments });
+    requests(&few, &many);
+    exchanges(&few);
+    commands(&few, &many);
+}
 
-    heading("Other requests on stdio, 64 in flight, CPU", &["mcp-caps"]);
+fn requests(few: &Path, many: &Path) {
+    let named =
+        |method, name: &str| (method, json!({ "name": name, "arguments": { "name": "done" } }));
+    let read = |uri: &str| ("resources/read", json!({ "uri": uri }));
     let completion = json!({ "ref": { "type": "ref/prompt", "name": "greet" }, "argument": { "name": "name", "value": "d" } });
-    for (work, binary, method, params, expected) in [
-        ("a plain `fn` tool", &few, "tools/call", call("plain", json!({ "name": "done" })), "done"),
-        (
-            "a plain `fn` tool that blocks for 5 ms",
-            &few,
-            "tools/call",
-            call("blocking", json!({ "name": "done" })),
-            "done",
-        ),
-        (
-            "a tool with a guard",
-            &few,
-            "tools/call",
-            call("guarded", json!({ "name": "done" })),
-            "done",
-        ),
-        ("a prompt", &few, "prompts/get", call("greet", json!({ "name": "done" })), "done"),
-        ("a completion", &few, "completion/complete", completion, "done"),
-        ("a fixed resource", &few, "resources/read", json!({ "uri": "db://fixed" }), "done"),
-        (
-            "one of 10 templates",
-            &few,
-            "resources/read",
-            json!({ "uri": "db://acme/table_7/42" }),
-            "acme 42",
-        ),
-        (
-            "one of 1,000 templates",
-            &many,
-            "resources/read",
-            json!({ "uri": "db://acme/table_7/42" }),
-            "acme 42",
-        ),
+    heading("Other requests, many in flight, CPU", &["stdio", "HTTP"]);
+    for (work, binary, request, expected) in [
+        ("a plain `fn` tool", few, named("tools/call", "plain"), "done"),
+        ("a plain `fn` tool that blocks for 5 ms", few, named("tools/call", "blocking"), "done"),
+        ("an async tool that sleeps for 1 ms", few, named("tools/call", "sleeping"), "done"),
+        ("a tool with a guard", few, named("tools/call", "guarded"), "done"),
+        ("a prompt", few, named("prompts/get", "greet"), "done"),
+        ("a completion", few, ("completion/complete", completion), "done"),
+        ("a fixed resource", few, read("db://fixed"), "done"),
+        ("one of 10 templates", few, read("db://acme/table_7/42"), "acme 42"),
+        ("one of 1,000 templates", many, read("db://acme/table_7/42"), "acme 42"),
+        ("the list of 10 templates", few, ("resources/templates/list", json!({})), "table_9"),
     ] {
-        row(work, "µs", || {
-            open(binary, Era::Handshake).load(method, params.clone(), expected, 10_000, 64).cpu
+        on_both(work, binary, Era::Handshake, |it, window| {
+            it.load(&request, expected, 6400, window)
         });
     }
+}
 
-    heading("Whole exchanges on stdio, one at a time, CPU", &["mcp-caps"]);
+fn exchanges(few: &Path) {
+    heading("Whole exchanges, one at a time, CPU", &["stdio", "HTTP"]);
     for (work, era, tool) in [
         ("a question, Live", Era::Handshake, "kept"),
         ("a question, Suspend", Era::Stateless, "kept"),
         ("a question, Replay", Era::Stateless, "replayed"),
     ] {
-        row(work, "µs", || {
-            open(&few, era)
-                .cost_of(1000, |it, count| (0..count).for_each(|_| confirm(it, tool)))
-                .cpu
+        on_both(work, few, era, |it, _| {
+            it.cost_of(1000, |it, count| (0..count).for_each(|_| confirm(it, tool)))
         });
     }
     for count in [900, 9000] {
-        row(&format!("a task, among {count}"), "µs", || {
-            open(&few, Era::Stateless)
-                .cost_of(count, |it, count| (0..count).for_each(|_| run_task(it)))
-                .cpu
+        on_both(&format!("a task, among {count}"), few, Era::Stateless, |it, _| {
+            it.cost_of(count, |it, count| (0..count).for_each(|_| run_task(it)))
         });
     }
     for (numbers, count) in [(10_000, 20), (100_000, 4)] {
-        let params = call("structured", json!({ "rows": vec![vec![12345; 10]; numbers / 10] }));
-        row(&format!("{numbers} numbers, checked in and out"), "µs", || {
-            open(&few, Era::Stateless)
-                .load("tools/call", params.clone(), "structuredContent", count, 1)
-                .cpu
+        let arguments = json!({ "rows": vec![vec![12345; 10]; numbers / 10] });
+        let request = ("tools/call", json!({ "name": "structured", "arguments": arguments }));
+        on_both(&format!("{numbers} numbers, checked in and out"), few, Era::Stateless, |it, _| {
+            it.load(&request, "structuredContent", count, 1)
         });
     }
+}
 
+fn commands(few: &Path, many: &Path) {
     heading("Commands, from start to exit", &["mcp-caps"]);
     let millis = |binary: &Path, arguments: &[&str]| {
         let clock = Instant::now();
@@ -97,7 +103,7 @@ pub fn run(_: &mut Report) {
         clock.elapsed().as_secs_f64() * 1e3
     };
     let saved = workplace().join("manifest.json");
-    for (handlers, binary) in [("19", &few), ("1,009", &many)] {
+    for (handlers, binary) in [("20", few), ("1,010", many)] {
         std::fs::write(
             &saved,
             Command::new(binary).args(["manifest", "--json"]).output().unwrap().stdout,
@@ -115,13 +121,11 @@ pub fn run(_: &mut Report) {
     }
 }
 
-fn confirm(connection: &mut Connection, tool: &str) {
+fn confirm(connection: &mut dyn Connection, tool: &str) {
     let yes = json!({ "action": "accept", "content": { "confirm": true } });
     let first = connection.request("tools/call", json!({ "name": tool }));
-    let reply = if connection.era == Era::Handshake {
-        connection
-            .write(&json!({ "jsonrpc": "2.0", "id": first["id"], "result": yes }).to_string());
-        connection.read()
+    let reply = if first.get("method").is_some() {
+        connection.answer(&json!({ "jsonrpc": "2.0", "id": first["id"], "result": yes }))
     } else {
         let state = &first["result"]["requestState"];
         connection.request(
@@ -132,7 +136,7 @@ fn confirm(connection: &mut Connection, tool: &str) {
     assert_eq!(reply["result"]["content"][0]["text"], "done");
 }
 
-fn run_task(connection: &mut Connection) {
+fn run_task(connection: &mut dyn Connection) {
     let meta = json!({ "io.modelcontextprotocol/clientCapabilities": { "extensions": { "io.modelcontextprotocol/tasks": {} } } });
     let id: Value = connection.request("tools/call", json!({ "name": "task", "_meta": meta }))["result"]["taskId"].take();
     let mut status = || {
