@@ -29,14 +29,14 @@
 //! folder. The Cargo feature `http` adds Streamable HTTP, and `client` adds a guarded client.
 
 #[cfg(feature = "client")]
-pub use mcp_caps_core::front::client;
+pub use mcp_caps_core::client;
 #[cfg(feature = "http")]
-pub use mcp_caps_core::serving::{HttpOptions, HttpService};
+pub use mcp_caps_core::transport::http::{HttpOptions, HttpService};
 pub use mcp_caps_core::{
     Limits,
     asking::{Ask, Choice, Form, Include, ModelTool, Opened, Sampled, once},
     bail,
-    front::{run, testing},
+    cli::run,
     handler::{
         Apps, CallCheckFirst, Caller, Cancellation, Checked, Content, Context, Elicitation, Error,
         ErrorKind, Extension, Guard, Instance, Level, Log, Maybe, Message, Negotiated, Output,
@@ -45,7 +45,8 @@ pub use mcp_caps_core::{
         UrlElicitation,
     },
     manifest::{Manifest, Serve, SetupError},
-    serving::{ServeError, Server},
+    server::{ServeError, Server},
+    testing,
     vocabulary::{
         Capabilities, Capability, ClientProfile, Declaration, ExtensionId, ExtensionSettings,
         Negotiation, Revision, clients, negotiate,
@@ -104,7 +105,7 @@ pub mod __private {
             Handler, Kind, Manifest, Mount, Parameter, Part, Piece, ResourceOptions, Role, Serve,
             Template, ToolOptions,
         },
-        serving::{RouterSource, erase_router},
+        rmcp_bridge::{RouterSource, erase_router},
         vocabulary::ExtensionType,
     };
 }

@@ -31,10 +31,11 @@ impl Fixtures {
         "This is a simple text response for testing."
     }
 
-    /// Answers on the request's own stream, which the server never closes early.
+    /// Takes long enough to be given a stream that can be resumed.
     #[tool]
-    fn test_reconnection() -> &'static str {
-        "Answered without a reconnection."
+    async fn test_reconnection() -> &'static str {
+        mcp_caps::tokio::time::sleep(std::time::Duration::from_millis(400)).await;
+        "Answered on a stream."
     }
 
     /// Returns an image.

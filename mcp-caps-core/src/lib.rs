@@ -1,16 +1,27 @@
 //! The run-time half of mcp-caps. Depend on `mcp-caps`, which re-exports what is public here.
 //!
-//! Each module depends only on those above it in this list: [`vocabulary`], [`manifest`],
-//! [`handler`], [`asking`], [`serving`], [`front`].
+//! The manual's page on architecture lists the modules in the order of their dependencies.
 
+mod adoption;
 pub mod asking;
-pub mod front;
+pub mod cli;
+#[cfg(feature = "client")]
+pub mod client;
+mod digest;
 pub mod handler;
 mod limits;
 pub mod manifest;
+mod quota;
+pub mod rmcp_bridge;
+mod scheduler;
 mod schema;
-pub mod serving;
+pub mod server;
+mod shutdown;
+mod tasks;
+pub mod testing;
+pub mod transport;
 pub mod vocabulary;
+mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -7,6 +7,8 @@ const MIB: usize = 1024 * 1024;
 pub struct Limits {
     /// The largest message from a client, in bytes. 16 MiB.
     pub message_bytes: usize,
+    /// The values and member names in one message. 1,048,576.
+    pub message_values: usize,
     /// How deeply a message may nest. 100; the JSON parser stops at 127 whatever is set.
     pub nesting: usize,
     /// Calls that have not been answered yet. 20,000.
@@ -17,6 +19,10 @@ pub struct Limits {
     pub waiting_bytes: usize,
     /// Tasks, running or finished. 10,000.
     pub tasks: usize,
+    /// The HTTP bodies that are being read, together, in bytes. 256 MiB.
+    pub upload_bytes: usize,
+    /// The finished streams that HTTP sessions keep for resuming, together, in bytes. 256 MiB.
+    pub resumable_bytes: usize,
     /// HTTP sessions. 10,000.
     pub sessions: usize,
     /// `subscriptions/listen` streams on the server, and URIs on one stream or connection. 10,000.
@@ -33,6 +39,10 @@ pub struct Limits {
     pub task_retention: Duration,
     /// How long an HTTP session may be idle. 30 minutes.
     pub session_idle: Duration,
+    /// How long an HTTP request's headers may take, and how long its body may stall. 30 seconds.
+    pub read_deadline: Duration,
+    /// How long an HTTP reply may be silent before something is sent to keep it open. 15 seconds.
+    pub keep_alive: Duration,
     /// How long a shutdown waits for the calls in flight. 30 seconds.
     pub shutdown_grace: Duration,
 }
@@ -41,11 +51,14 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             message_bytes: 16 * MIB,
+            message_values: 1 << 20,
             nesting: 100,
             calls_in_flight: 20_000,
             waiting_handlers: 10_000,
             waiting_bytes: 64 * MIB,
             tasks: 10_000,
+            upload_bytes: 256 * MIB,
+            resumable_bytes: 256 * MIB,
             sessions: 10_000,
             subscriptions: 10_000,
             person_deadline: Duration::from_mins(10),
@@ -54,6 +67,8 @@ impl Default for Limits {
             task_question_deadline: Duration::from_hours(24),
             task_retention: Duration::from_hours(1),
             session_idle: Duration::from_mins(30),
+            read_deadline: Duration::from_secs(30),
+            keep_alive: Duration::from_secs(15),
             shutdown_grace: Duration::from_secs(30),
         }
     }

@@ -8,8 +8,7 @@ use crate::{
     attributes::documentation,
     errors::Errors,
     options::{Known, Options, Takes::*},
-    row::generated_at,
-    support::in_scope,
+    support::{generated_at, in_scope},
 };
 
 const OPTIONS: &Known = &[

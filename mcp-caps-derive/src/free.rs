@@ -5,14 +5,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
 use crate::{
-    errors::Errors,
-    function::Head,
-    generics::closed_to_generics,
-    handler::{Handler, Kind},
-    items::Item,
-    row::row,
-    shared::Shared,
-    support::in_scope,
+    errors::Errors, function::Head, generics::closed_to_generics, handler::Handler, items::Item,
+    kind::Kind, row::row, shared::Shared, support::in_scope,
 };
 
 /// What `#[server]` leaves in one attribute of each kind, so that the attribute's import is used.

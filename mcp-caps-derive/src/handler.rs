@@ -8,73 +8,12 @@ use crate::{
     attributes::{conditions, documentation},
     errors::{Errors, nearest},
     function::Head,
-    options::{Known, Options, Takes::*},
+    kind::Kind,
+    options::Options,
     parameter::{Parameter, is_made_of},
-    row::generated_at,
+    support::generated_at,
     template::{self, Piece},
 };
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Kind {
-    Tool,
-    Resource,
-    Prompt,
-    Background,
-}
-
-const CALLABLE: &Known = &[
-    ("name", Text),
-    ("title", Value),
-    ("icon", Values),
-    ("meta", Value),
-    ("replay", Flag),
-    ("disabled", Flag),
-];
-const TOOL: &Known = &[
-    ("read_only", Flag),
-    ("destructive", Flag),
-    ("idempotent", Flag),
-    ("open_world", Flag),
-    ("schema", Value),
-    ("app", Text),
-    ("manual_task", Flag),
-];
-const RESOURCE: &Known = &[
-    ("mime", Value),
-    ("list", Value),
-    ("any_path", Flag),
-    ("cache_secs", Value),
-    ("cache_public", Flag),
-    ("audience", Text),
-    ("priority", Value),
-];
-
-impl Kind {
-    const ALL: [Self; 4] = [Self::Tool, Self::Resource, Self::Prompt, Self::Background];
-
-    pub fn attribute(self) -> &'static str {
-        match self {
-            Self::Tool => "tool",
-            Self::Resource => "resource",
-            Self::Prompt => "prompt",
-            Self::Background => "background",
-        }
-    }
-
-    pub fn of_attribute(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.attribute() == name)
-    }
-
-    fn options(self) -> [&'static Known; 3] {
-        let everywhere: &Known = &[("crate", Value)];
-        match self {
-            Self::Tool => [CALLABLE, TOOL, everywhere],
-            Self::Resource => [CALLABLE, RESOURCE, everywhere],
-            Self::Prompt => [CALLABLE, &[], everywhere],
-            Self::Background => [&[], &[], everywhere],
-        }
-    }
-}
 
 pub struct Handler {
     pub kind: Kind,

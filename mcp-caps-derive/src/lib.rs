@@ -9,6 +9,7 @@ mod function;
 mod generics;
 mod handler;
 mod items;
+mod kind;
 mod options;
 mod parameter;
 mod row;
@@ -19,7 +20,7 @@ mod template;
 
 use proc_macro::TokenStream;
 
-use handler::Kind;
+use kind::Kind;
 
 /// Makes a type a server, from the handlers in this `impl` block. The block's doc comment becomes
 /// the server's instructions, and `MANIFEST` becomes a constant of the type.

@@ -8,7 +8,7 @@ use crate::{
     attributes::{conditions, documentation},
     errors::Errors,
     function::{has_impl_trait, without_lifetimes},
-    handler::Kind,
+    kind::Kind,
     options::{Known, Options, Takes::*},
 };
 

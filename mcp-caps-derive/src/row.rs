@@ -8,11 +8,8 @@ use quote::quote_spanned;
 use syn::{LitStr, spanned::Spanned};
 
 use crate::{
-    handler::{Handler, Kind},
-    options::Options,
-    parameter::Parameter,
-    shared::Shared,
-    template::Piece,
+    handler::Handler, kind::Kind, options::Options, parameter::Parameter, shared::Shared,
+    support::generated_at, template::Piece,
 };
 
 /// The row, as an expression. `function` is the path by which the handler is called.
@@ -88,11 +85,6 @@ fn own_options(handler: &Handler, here: Span) -> Option<TokenStream> {
         }
         Kind::Prompt | Kind::Background => None,
     }
-}
-
-/// Errors point at the user's tokens, while lints know the code as the macro's.
-pub fn generated_at(span: Span) -> Span {
-    span.resolved_at(Span::call_site())
 }
 
 fn parameter(parameter: &Parameter, handler: &Handler, shared: &mut Shared) -> TokenStream {

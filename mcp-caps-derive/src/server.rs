@@ -14,13 +14,14 @@ use crate::{
     free::HANDLED,
     function::Head,
     generics::closed_to_generics,
-    handler::{Handler, Kind},
+    handler::Handler,
     items::{Item, split},
+    kind::Kind,
     options::{Known, Options, Takes::*, arguments},
     parameter::is_made_of,
-    row::{fields, generated_at, row},
+    row::{fields, row},
     shared::Shared,
-    support::in_scope,
+    support::{generated_at, in_scope},
 };
 
 const OPTIONS: &Known = &[
@@ -294,7 +295,7 @@ fn manifest(
                 mounts: &[#(#mounts),*],
                 exposed: &[#(#exposed),*],
                 extensions: &[#(#extensions),*],
-                #(unchecked: __mcp::Some(&__mcp::RouterSource(|| __mcp::erase_router::<Self>(#router))),)*
+                #(rmcp_tools: __mcp::Some(&__mcp::RouterSource(|| __mcp::erase_router::<Self>(#router))),)*
                 ..__mcp::Manifest::BLANK
             };
         }

@@ -1,5 +1,5 @@
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 
 use crate::options::Options;
@@ -20,4 +20,9 @@ pub fn in_scope(options: &Options, items: &TokenStream) -> TokenStream {
             #items
         };
     }
+}
+
+/// Errors point at the user's tokens, while lints know the code as the macro's.
+pub fn generated_at(span: Span) -> Span {
+    span.resolved_at(Span::call_site())
 }

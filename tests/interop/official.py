@@ -61,6 +61,7 @@ def main(binary):
                 asyncio.run(python_client(server, mode, revision))
             for server in [binary, url]:
                 subprocess.run(["node", "typescript-client.mjs", server, mode, revision], check=True)
+        subprocess.run(["node", "typescript-resume.mjs", url], check=True)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ use std::{
 };
 
 use mcp_caps::{Declaration, Limits};
+use tokio::io::AsyncWriteExt;
 
 use crate::{
     asking::{EVERYTHING, Steps, impatient},
@@ -55,6 +56,13 @@ impl Worker {
     #[tool]
     fn meet(&self) {
         self.meeting.wait();
+    }
+
+    #[tool]
+    fn held(&self) {
+        self.started.fetch_add(1, SeqCst);
+        let _stopped = CountOnDrop(&self.stopped);
+        self.meet();
     }
 
     #[tool]
@@ -108,7 +116,62 @@ fn a_cancellation_that_races_completion_costs_no_other_reply() {
             replies.iter().filter(|it| it["id"] == id && it.get("result").is_some()).count();
         assert!(count == 1 || count == 0 && id % 2 == 1, "{count} replies to {id}");
     }
-    assert!(worker.started.load(SeqCst) <= 400);
+    let ran = worker.started.load(SeqCst);
+    assert!((replies.len()..=400).contains(&ran), "{ran} ran for {} replies", replies.len());
+}
+
+#[test]
+fn the_result_of_a_cancelled_call_never_answers_the_next_with_its_id() {
+    for revision in [R4, R5] {
+        let worker = worker();
+        let mut raw = Raw::open(Server::shared(worker.clone()), revision, &[]);
+        raw.call(1, "held", json!({}));
+        eventually(|| worker.started.load(SeqCst) == 1);
+        raw.cancel(1);
+        raw.call(1, "forever", json!({}));
+        eventually(|| worker.started.load(SeqCst) == 2);
+        worker.meeting.wait();
+        eventually(|| worker.stopped.load(SeqCst) == 1);
+        raw.call(2, "brief", json!({}));
+        assert_eq!(raw.next()["id"], 2);
+        raw.cancel(1);
+        assert_eq!(raw.finish(), [] as [Value; 0]);
+    }
+}
+
+#[tokio::test]
+async fn dropping_the_future_that_serves_stops_its_jobs_and_its_calls() {
+    struct Watching(Arc<Worker>);
+
+    #[server]
+    impl Watching {
+        #[background]
+        async fn job(&self) {
+            self.0.forever().await;
+        }
+
+        #[tool]
+        async fn call(&self) {
+            self.0.forever().await;
+        }
+    }
+    let worker = worker();
+    let until = async |count: &AtomicUsize| {
+        while count.load(SeqCst) < 2 {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+    };
+    let lines = [
+        json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": initialize("", json!({})) }),
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "call" } }),
+    ];
+    let (mut client, input) = tokio::io::duplex(1 << 16);
+    client.write_all(lines.map(|it| format!("{it}\n")).concat().as_bytes()).await.unwrap();
+    tokio::select! {
+        _ = Server::new(Watching(worker.clone())).serve_streams(input, tokio::io::sink()) => panic!(),
+        () = until(&worker.started) => {}
+    }
+    tokio::time::timeout(Duration::from_secs(20), until(&worker.stopped)).await.unwrap();
 }
 
 #[test]

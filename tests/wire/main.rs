@@ -21,3 +21,5 @@ mod retries;
 mod sampling;
 mod support;
 mod tasks;
+#[cfg(feature = "http")]
+mod transports;

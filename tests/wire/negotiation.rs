@@ -190,7 +190,11 @@ fn methods_belong_to_their_era() {
     }
     let listen = Raw::open(Probe::default(), R4, &[])
         .ask("subscriptions/listen", json!({ "notifications": {} }));
-    assert!(listen.get("error").is_some());
+    assert_eq!(
+        listen["error"]["message"],
+        "revision 2025-11-25 has no method `subscriptions/listen`"
+    );
+    assert_eq!(listen["error"]["code"], -32601);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::{
     support::*,
 };
 
-fn for_all<T: std::fmt::Debug>(
+pub fn for_all<T: std::fmt::Debug>(
     cases: u32,
     strategy: impl Strategy<Value = T>,
     test: impl FnMut(T),

@@ -18,10 +18,21 @@ pub use mcp_caps::{
     testing::{Answer, Response},
 };
 use mcp_caps::{
-    Declaration,
+    Declaration, Negotiation,
     testing::{TestClient, Wire},
 };
 pub use serde_json::Value;
+
+/// With this variable set, the suite runs over HTTP.
+pub const OVER_HTTP: &str = "WIRE_OVER_HTTP";
+
+pub fn wire(server: impl Into<Server>) -> Wire {
+    match std::env::var_os(OVER_HTTP) {
+        #[cfg(feature = "http")]
+        Some(_) => Wire::over_http(server),
+        _ => Wire::new(server),
+    }
+}
 
 pub struct Client(pub TestClient);
 
@@ -30,11 +41,11 @@ pub fn connect(
     revision: Revision,
     capabilities: &[Capability],
 ) -> Client {
-    Client(TestClient::with(server, revision, capabilities))
+    declaring(server, revision, Declaration::of(capabilities).to_json())
 }
 
 pub fn declaring(server: impl Into<Server>, revision: Revision, capabilities: Value) -> Client {
-    Client(TestClient::declaring(server, revision, capabilities))
+    Client(TestClient::on(wire(server), Negotiation::new(revision, capabilities)))
 }
 
 impl Deref for Client {
@@ -75,8 +86,7 @@ impl Raw {
         revision: Revision,
         capabilities: &[Capability],
     ) -> Self {
-        let capabilities = Declaration::of(capabilities).to_json();
-        Self { wire: Wire::new(server), revision, capabilities, methods: HashMap::new() }
+        Self::on(wire(server), revision, capabilities)
     }
 
     pub fn open(
@@ -84,12 +94,20 @@ impl Raw {
         revision: Revision,
         capabilities: &[Capability],
     ) -> Self {
-        let mut raw = Self::unopened(server, revision, capabilities);
-        if revision.has_handshake() {
-            raw.ask("initialize", initialize(revision.as_str(), raw.capabilities.clone()));
-            raw.wire.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+        Self::unopened(server, revision, capabilities).opened()
+    }
+
+    pub fn on(wire: Wire, revision: Revision, capabilities: &[Capability]) -> Self {
+        let capabilities = Declaration::of(capabilities).to_json();
+        Self { wire, revision, capabilities, methods: HashMap::new() }
+    }
+
+    pub fn opened(mut self) -> Self {
+        if self.revision.has_handshake() {
+            self.ask("initialize", initialize(self.revision.as_str(), self.capabilities.clone()));
+            self.wire.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         }
-        raw
+        self
     }
 
     pub fn message(&mut self, id: impl Into<Value>, method: &str, mut params: Value) -> Value {

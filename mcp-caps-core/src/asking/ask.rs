@@ -8,9 +8,10 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::hex_digest;
 use crate::{
+    digest::hex_digest,
     handler::{Call, Error, ErrorKind, Question, Result},
+    scheduler::while_waiting,
     vocabulary::{Capabilities, Revision},
 };
 
@@ -61,7 +62,7 @@ impl<'call, Q, T> Ask<'call, Q, T> {
                 "an async handler must `.await` its question, not `wait()` for it",
             ));
         }
-        futures::executor::block_on(self)
+        while_waiting(|| futures::executor::block_on(self))
     }
 
     pub(super) fn edit(mut self, edit: impl FnOnce(&mut Q)) -> Self {
@@ -142,7 +143,7 @@ impl Asker<'_> {
         let key = mailbox.numbered(self.key.clone().unwrap_or_else(|| "question".into()));
         let mut identity = String::new();
         if mailbox.transcript.is_some() {
-            identity = mailbox.numbered(hex_digest(&format!("{method} {params}")));
+            identity = mailbox.numbered(hex_digest(format!("{method} {params}")));
         }
         if let Some(answer) = mailbox.transcript.as_ref().and_then(|it| it.get(&identity)) {
             return Posted::Answered(read(answer.clone()));

@@ -4,7 +4,7 @@ use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::{
-    Ask, Description, FieldKind, Form, FormAnswers, FormField, Opened, UrlInquiry,
+    Ask, Description, FieldKind, Form, FormAnswers, FormField,
     ask::{Asker, Request, malformed},
     form,
 };
@@ -51,23 +51,7 @@ impl<State> Elicitation<State> {
             });
         form.choices("choice", options)
     }
-
-    #[doc(hidden)]
-    pub fn open(&self, _: impl Into<String>, _: impl AsRef<str>) -> Ask<'_, UrlInquiry, Opened<'_>>
-    where
-        State: OpensPages,
-    {
-        unreachable!("nothing implements `OpensPages`")
-    }
 }
-
-#[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "`Elicitation` cannot open a URL",
-    label = "it only shows forms",
-    note = "take `&UrlElicitation` or `&Maybe<UrlElicitation>` as well: a client can have either without the other"
-)]
-pub trait OpensPages {}
 
 /// The content of an accepted elicitation.
 pub(super) fn accepted(mut answer: Value) -> Result<Value> {
@@ -86,7 +70,7 @@ fn declined() -> Error {
 fn request(message: String, schema: Object, revision: Revision) -> Request {
     let mut params = json!({ "message": message });
     params["requestedSchema"] = schema.into();
-    if revision >= Revision::V2025_11_25 {
+    if revision.has_sub_flags() {
         params["mode"] = "form".into();
     }
     let needs = Capabilities::of(&[Capability::Elicitation]);

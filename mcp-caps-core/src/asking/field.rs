@@ -2,7 +2,7 @@
 
 use serde_json::{Number, Value};
 
-use super::{Field, FormAnswers, ask::malformed};
+use super::{Field, FieldKind, FormAnswers, Numeric, ask::malformed};
 use crate::handler::Result;
 
 /// An enum whose variants a person picks from. Derive it.
@@ -15,17 +15,6 @@ pub trait Choice: Sized {
 
     /// This variant's value.
     fn value(&self) -> &'static str;
-}
-
-#[doc(hidden)]
-#[derive(Clone)]
-pub enum FieldKind {
-    Text { format: Option<&'static str> },
-    Integer { min: Option<Number>, max: Option<Number> },
-    Number,
-    Boolean,
-    One(Vec<(String, Option<String>)>),
-    Many(Vec<(String, Option<String>)>),
 }
 
 /// `Plain` is the type without its `Option`. As an associated type it would report a mistake twice.
@@ -151,31 +140,3 @@ impl<T: FormField<M>, M> FormField<Optional<M>, T> for Option<T> {
         T::write(value)
     }
 }
-
-#[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "`min` and `max` bound a number, and this field is a `{Self}`",
-    note = "for text or a list, use `min_length` and `max_length`"
-)]
-pub trait Numeric {}
-
-#[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "`min_length` and `max_length` bound text or a list, and this field is a `{Self}`",
-    note = "for a number, use `min` and `max`"
-)]
-pub trait Lengthy {}
-
-#[diagnostic::do_not_recommend]
-impl Lengthy for String {}
-#[diagnostic::do_not_recommend]
-impl<T> Lengthy for Vec<T> {}
-
-#[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "`format` describes a `String`, and this field is a `{Self}`"
-)]
-pub trait Textual {}
-
-#[diagnostic::do_not_recommend]
-impl Textual for String {}

@@ -102,7 +102,7 @@ impl<T> Field<T> {
 
 impl Description {
     fn schema(&self, revision: Revision) -> Result<Value> {
-        let is_early = revision < Revision::V2025_11_25;
+        let is_early = !revision.has_rich_forms();
         let mut schema = match &self.kind {
             FieldKind::Text { format: None } => json!({ "type": "string" }),
             FieldKind::Text { format } => json!({ "type": "string", "format": format }),

@@ -276,7 +276,7 @@ impl<'call> Completion<'call> {
 
 fn turn(message: Message, revision: Revision) -> Result<Value> {
     let content = match message.content.0 {
-        ContentBlock::Audio(_) if revision < Revision::V2025_03_26 => {
+        ContentBlock::Audio(_) if !revision.has_audio() => {
             return Err(Error::new(
                 ErrorKind::NotNegotiated,
                 format!("revision {revision} cannot carry audio to a model"),

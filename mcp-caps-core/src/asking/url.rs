@@ -3,12 +3,12 @@ use serde_json::json;
 use url::Url;
 
 use super::{
-    Ask, Confirmation, Form, FormInquiry,
+    Ask,
     ask::{Asker, Request},
-    digest::unguessable_id,
     elicit::accepted,
 };
 use crate::{
+    digest::unguessable_id,
     handler::{Call, Context, Error, Negotiated, Notice, Result, UrlElicitation},
     vocabulary::{Capabilities, Capability},
 };
@@ -31,31 +31,7 @@ impl<State> UrlElicitation<State> {
             UrlInquiry::put,
         )
     }
-
-    #[doc(hidden)]
-    pub fn form<T: Form>(&self, _: impl Into<String>) -> Ask<'_, FormInquiry, T>
-    where
-        State: ShowsForms,
-    {
-        unreachable!("nothing implements `ShowsForms`")
-    }
-
-    #[doc(hidden)]
-    pub fn confirm(&self, _: impl Into<String>) -> Ask<'_, Confirmation, ()>
-    where
-        State: ShowsForms,
-    {
-        unreachable!("nothing implements `ShowsForms`")
-    }
 }
-
-#[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "`UrlElicitation` cannot show a form",
-    label = "it only has `open`",
-    note = "take `&Elicitation` or `&Maybe<Elicitation>` as well: a client can have either without the other"
-)]
-pub trait ShowsForms {}
 
 /// The question of [`UrlElicitation::open`].
 pub struct UrlInquiry {

@@ -1,7 +1,13 @@
-use std::sync::{
-    Arc, Mutex, MutexGuard,
-    atomic::{AtomicBool, AtomicU16, Ordering::Relaxed},
+use std::{
+    future::poll_fn,
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicBool, AtomicU16, Ordering::Relaxed},
+    },
+    task::Poll,
 };
+
+use futures::future::BoxFuture;
 
 use super::{Error, Hub, Notice, Origin, Question, Result, Signal, mailbox::Mailbox};
 use crate::{
@@ -56,6 +62,7 @@ impl Call {
 
     pub(crate) fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
+        self.mailbox().close();
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -72,6 +79,20 @@ impl Call {
         if self.is_plain {
             mailbox.release(None);
         }
+    }
+
+    /// Polls `handler`, releasing the questions of each poll together. `None` once it is cancelled.
+    pub(crate) async fn watch<T>(&self, mut handler: BoxFuture<'_, T>) -> Option<T> {
+        poll_fn(|cx| {
+            if !self.is_cancelled() {
+                if let Poll::Ready(output) = handler.as_mut().poll(cx) {
+                    return Poll::Ready(Some(output));
+                }
+                self.mailbox().release(Some(cx.waker()));
+            }
+            if self.is_cancelled() { Poll::Ready(None) } else { Poll::Pending }
+        })
+        .await
     }
 
     pub(crate) fn notify(&self, notice: Notice) {

@@ -135,14 +135,14 @@ impl Content {
     /// The nearest thing that `revision` can carry.
     pub(crate) fn on(self, revision: Revision) -> ContentBlock {
         match self.0 {
-            ContentBlock::Audio(audio) if revision < Revision::V2025_03_26 => {
+            ContentBlock::Audio(audio) if !revision.has_audio() => {
                 let blob = ResourceContents::blob(audio.data, "attachment:audio");
                 let mut embedded =
                     Self(ContentBlock::resource(blob.with_mime_type(audio.mime_type)));
                 *embedded.extras().0 = audio.annotations;
                 embedded.0
             }
-            ContentBlock::ResourceLink(link) if revision < Revision::V2025_06_18 => {
+            ContentBlock::ResourceLink(link) if !revision.has_links() => {
                 let mut text = TextContent::new(format!("{}: {}", link.name, link.uri));
                 text.annotations = link.annotations;
                 ContentBlock::Text(text)

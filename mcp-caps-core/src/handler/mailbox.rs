@@ -9,10 +9,13 @@ use std::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{Level, Result};
-use crate::vocabulary::Capabilities;
+use super::{Level, Produced, Result};
+use crate::{quota::Share, vocabulary::Capabilities};
 
 pub(crate) type Answers = BTreeMap<String, Value>;
+
+/// How a handler ended. `None` if it panicked.
+pub(crate) type Outcome = Option<Result<Produced>>;
 
 pub(crate) struct Question {
     pub(crate) key: String,
@@ -55,6 +58,7 @@ pub(crate) enum Signal {
     Questions(Vec<Question>),
     /// The handler wants to go on as a task, and waits to hear that it does.
     StartTask(oneshot::Sender<Result<()>>),
+    Ended(Outcome),
 }
 
 /// Under Replay: the answers and memoised steps of earlier rounds, by identity.
@@ -65,6 +69,7 @@ pub(crate) struct Mailbox {
     /// Asked during the current poll. They leave together when it ends.
     staged: Vec<Question>,
     signals: VecDeque<Signal>,
+    is_closed: bool,
     driver: Option<Waker>,
     handler: Option<Waker>,
     occurrences: HashMap<String, u32>,
@@ -74,6 +79,9 @@ pub(crate) struct Mailbox {
     /// `once` steps under way. A Replay round must not end in the middle of one.
     pub(crate) steps_running: usize,
     pub(crate) questions_asked: usize,
+    /// The place among the calls in flight of the request under way. A cancelled handler keeps it
+    /// until it returns.
+    pub(crate) in_flight: Option<Share>,
     pub(crate) last_progress: Option<usize>,
 }
 
@@ -82,6 +90,9 @@ impl Mailbox {
     const MOST_SIGNALS: usize = 4096;
 
     pub(crate) fn post(&mut self, signal: Signal) {
+        if self.is_closed {
+            return;
+        }
         if self.signals.len() >= Self::MOST_SIGNALS
             && let Some(oldest) = self.signals.iter().position(|it| matches!(it, Signal::Notice(_)))
         {
@@ -101,6 +112,17 @@ impl Mailbox {
     /// Puts unanswered questions back, to leave again once the handler has seen the other answers.
     pub(crate) fn restage(&mut self, questions: Vec<Question>) {
         self.staged.extend(questions);
+        self.wake_handler();
+    }
+
+    /// Nobody will take a signal now. Dropping the questions fails them.
+    pub(crate) fn close(&mut self) {
+        self.is_closed = true;
+        self.signals.clear();
+        self.wake_handler();
+    }
+
+    fn wake_handler(&mut self) {
         if let Some(handler) = self.handler.take() {
             handler.wake();
         }

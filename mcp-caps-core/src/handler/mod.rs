@@ -7,17 +7,18 @@ mod error;
 mod finite;
 mod guard;
 mod hook;
+mod hub;
+mod level;
 mod mailbox;
 mod notices;
 mod origin;
 mod output;
 pub mod param;
-mod places;
+mod param_rules;
 mod session;
 mod shim;
 
 pub(crate) use call::Call;
-pub(crate) use changes::{Changed, Hub, Interests, Listener};
 pub use changes::{PromptsChanged, ResourceUpdates, ResourcesChanged, ToolsChanged};
 pub use content::{Content, Message, Speaker};
 pub use error::{Context, Error, ErrorKind, Result};
@@ -26,13 +27,15 @@ pub use guard::{
     Sampling, SamplingContext, SamplingTools, Tasks, UrlElicitation,
 };
 pub use hook::{Hook, Instance, Items, Typed};
-pub(crate) use mailbox::{Answers, Notice, Question, Signal, Transcript};
-pub use notices::{Level, Log, Progress};
+pub(crate) use hub::{Changed, Hub, Interests, Listener};
+pub use level::Level;
+pub(crate) use mailbox::{Answers, Notice, Outcome, Question, Signal, Transcript};
+pub use notices::{Log, Progress};
 pub use origin::{Caller, Root};
-pub(crate) use origin::{Client, Origin};
-pub(crate) use output::{Data, json_text};
+pub(crate) use origin::{Client, Origin, Sender};
+pub(crate) use output::Data;
 pub use output::{Output, Produced, Reply};
 #[doc(hidden)]
-pub use places::owned;
+pub use param_rules::owned;
 pub use session::{Cancellation, Session};
 pub use shim::{Conversion, Infallible, Returns, Shim};

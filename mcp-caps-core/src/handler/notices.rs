@@ -2,33 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Call, Notice, Signal, session::view_of_call};
+use super::{Call, Level, Notice, Signal, session::view_of_call};
 use crate::{manifest::Role, vocabulary::Feature};
-
-/// How severe a log message is, least first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    /// Detail for debugging.
-    Debug,
-    /// Ordinary progress.
-    Info,
-    /// Normal, but significant.
-    Notice,
-    /// Something may be wrong.
-    Warning,
-    /// Something failed.
-    Error,
-    /// A component failed.
-    Critical,
-    /// Someone must act now.
-    Alert,
-    /// The system is unusable.
-    Emergency,
-}
 
 /// Sends log messages to a client that asked for them. Taking it advertises `logging`.
 pub struct Log(Arc<Call>);

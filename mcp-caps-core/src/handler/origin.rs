@@ -5,14 +5,15 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use rmcp::model::ProgressToken;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Level;
 use crate::{
     Lock,
+    quota::Owner,
     vocabulary::{Capability, Negotiation},
+    wire::Id,
 };
 
 /// The authenticated identity behind a request. HTTP middleware puts it in the request's
@@ -96,25 +97,36 @@ impl Client {
 #[derive(Clone)]
 pub(crate) struct Origin {
     pub(crate) client: Arc<Client>,
-    pub(crate) progress_token: Option<ProgressToken>,
+    pub(crate) progress_token: Option<Id>,
     /// The `logLevel` of a 2026-07-28 request.
     pub(crate) log_level: Option<Level>,
-    /// What state is bound to. `None` on stdio, where there is only one caller.
-    pub(crate) owner: Option<Caller>,
+    pub(crate) sender: Sender,
+}
+
+/// What a transport knows of who sent a message. On stdio that is nothing: there is one caller.
+#[derive(Clone, Default)]
+pub(crate) struct Sender {
+    pub(crate) owner: Owner,
     #[cfg(feature = "http")]
-    pub(crate) http: Option<Arc<axum::http::request::Parts>>,
+    pub(crate) http: Option<Arc<http::request::Parts>>,
+}
+
+#[cfg(feature = "http")]
+impl Sender {
+    /// Without a [`Caller`] from middleware, state is bound to the request's credentials.
+    pub(crate) fn of_http(parts: Arc<http::request::Parts>) -> Self {
+        let credentials = || parts.headers.get(http::header::AUTHORIZATION);
+        let id = match parts.extensions.get::<Caller>() {
+            Some(caller) => Some(caller.0.clone()),
+            None => credentials().map(|it| crate::digest::hex_digest(it).into()),
+        };
+        Self { owner: Owner(id), http: Some(parts) }
+    }
 }
 
 impl Origin {
     pub(crate) fn new(client: Arc<Client>) -> Self {
-        Self {
-            client,
-            progress_token: None,
-            log_level: None,
-            owner: None,
-            #[cfg(feature = "http")]
-            http: None,
-        }
+        Self { client, progress_token: None, log_level: None, sender: Sender::default() }
     }
 
     pub(crate) fn negotiation(&self) -> &Negotiation {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Content, Error, Message, Result, finite::Finite};
-use crate::schema::Object;
+use crate::{schema::Object, wire::json_text};
 
 #[doc(hidden)]
 #[derive(Default)]
@@ -43,10 +43,6 @@ impl Data {
             Self::Json(json) => json,
         }
     }
-}
-
-pub(crate) fn json_text(json: &impl Serialize) -> String {
-    serde_json::to_string(json).expect("every key is a string")
 }
 
 impl Produced {

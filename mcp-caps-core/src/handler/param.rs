@@ -1,5 +1,5 @@
 //! What a parameter is follows from its type. [`Param`] sorts it under an inferred marker, and
-//! the `places` module says whether that sort may stand where it does.
+//! `param_rules` says whether that sort may stand where it does.
 
 #![doc(hidden)]
 #![allow(missing_docs)]

@@ -69,8 +69,8 @@ impl Session {
 
     /// The headers and extensions of the HTTP request that began the call. `None` on stdio.
     #[cfg(feature = "http")]
-    pub fn http(&self) -> Option<&axum::http::request::Parts> {
-        self.0.origin.http.as_deref()
+    pub fn http(&self) -> Option<&http::request::Parts> {
+        self.0.origin.sender.http.as_deref()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{
 
 impl Manifest {
     pub(crate) fn has_rmcp_tools(&self) -> bool {
-        self.unchecked.is_some() || self.mounts.iter().any(|it| it.manifest.has_rmcp_tools())
+        self.rmcp_tools.is_some() || self.mounts.iter().any(|it| it.manifest.has_rmcp_tools())
     }
 
     /// The `capabilities` object that the server sends on `revision`.
@@ -26,7 +26,7 @@ impl Manifest {
             ("prompts", has(Kind::Prompt)),
             (
                 "completions",
-                revision >= Revision::V2025_03_26 && handlers.iter().any(|it| completes(it)),
+                revision.has_completions_flag() && handlers.iter().any(|it| completes(it)),
             ),
         ] {
             if is_served {

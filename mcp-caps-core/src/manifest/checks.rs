@@ -53,18 +53,18 @@ impl Manifest {
     /// every check fails on such a server, because nothing is known of those tools.
     #[must_use]
     pub const fn checked_part(self) -> Self {
-        Self { overlooks_unchecked: true, ..self }
+        Self { overlooks_rmcp_tools: true, ..self }
     }
 
     #[track_caller]
     const fn enforce(&self, rule: Rule<'_>, heading: &[&str], advice: &str) {
-        let mut audit = Audit { rule, offenders: ConstText::new(), has_unchecked: false };
+        let mut audit = Audit { rule, offenders: ConstText::new(), has_rmcp_tools: false };
         audit.visit(self, None);
         let mut message = ConstText::new();
         if !audit.offenders.is_empty() {
             message.push(heading);
             message.push(&[audit.offenders.as_str(), ": ", advice]);
-        } else if audit.has_unchecked && !self.overlooks_unchecked {
+        } else if audit.has_rmcp_tools && !self.overlooks_rmcp_tools {
             message.push(&[
                 "the tools of `rmcp_tools` are unchecked, so no check can vouch for them: \
                 call `.checked_part()` first to check the rest",
@@ -251,12 +251,12 @@ impl Rule<'_> {
 struct Audit<'a> {
     rule: Rule<'a>,
     offenders: ConstText,
-    has_unchecked: bool,
+    has_rmcp_tools: bool,
 }
 
 impl Audit<'_> {
     const fn visit(&mut self, manifest: &Manifest, prefix: Option<&Prefix<'_>>) {
-        self.has_unchecked |= manifest.unchecked.is_some();
+        self.has_rmcp_tools |= manifest.rmcp_tools.is_some();
         let mut handlers = Handlers::of(manifest);
         while let Some(handler) = handlers.next() {
             let mut is_named = false;

@@ -154,11 +154,11 @@ impl HandlerRecord {
             annotations: handler.hints(),
             output_schema: outputs.map(|it| Object::clone(&it.schema)),
             unchecked: false,
-            ..Self::unchecked_tool(name, Object::clone(&inputs.schema))
+            ..Self::rmcp_tool(name, Object::clone(&inputs.schema))
         })
     }
 
-    pub(crate) fn unchecked_tool(name: String, input_schema: Object) -> Self {
+    pub(crate) fn rmcp_tool(name: String, input_schema: Object) -> Self {
         Self {
             kind: Kind::Tool,
             name,

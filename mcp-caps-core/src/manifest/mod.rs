@@ -53,12 +53,12 @@ pub struct Manifest {
     /// Tests for the error types whose text the client may see.
     #[doc(hidden)]
     pub exposed: &'static [fn(&(dyn std::error::Error + 'static)) -> bool],
-    /// A mounted rmcp router, which only the serving layer can read.
+    /// A mounted rmcp router, which only `rmcp_bridge` can read.
     #[doc(hidden)]
-    pub unchecked: Option<&'static State>,
+    pub rmcp_tools: Option<&'static State>,
     /// Whether checks may pass over mounted rmcp routers.
     #[doc(hidden)]
-    pub overlooks_unchecked: bool,
+    pub overlooks_rmcp_tools: bool,
 }
 
 /// A server inside another.
@@ -124,8 +124,8 @@ impl Manifest {
         mounts: &[],
         extensions: &[],
         exposed: &[],
-        unchecked: None,
-        overlooks_unchecked: false,
+        rmcp_tools: None,
+        overlooks_rmcp_tools: false,
     };
 
     /// Every handler under the name that clients see, mounted servers included.

@@ -3,12 +3,16 @@
 mod arguments;
 mod check;
 mod format;
+#[cfg(feature = "http")]
+mod headers;
 mod inclusion;
 mod problem;
 mod publish;
 mod shape;
 
 pub(crate) use arguments::Arguments;
+#[cfg(feature = "http")]
+pub(crate) use headers::{Mirrored, mirrored};
 pub(crate) use inclusion::exclusions;
 pub(crate) use problem::{Problems, did_you_mean, excerpt};
 pub(crate) use publish::{Direction, Draft, choices, hide_optional_nulls, types_of};

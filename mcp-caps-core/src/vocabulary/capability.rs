@@ -60,9 +60,9 @@ impl Capability {
         match self {
             Self::Roots | Self::Sampling | Self::SamplingContext | Self::Apps => true,
             Self::RootsListChanged => revision.has_handshake(),
-            Self::Elicitation => revision.at_least(Revision::V2025_06_18),
-            Self::SamplingTools | Self::UrlElicitation => revision.at_least(Revision::V2025_11_25),
-            Self::Tasks => revision.at_least(Revision::V2026_07_28),
+            Self::Elicitation => revision.has_forms(),
+            Self::SamplingTools | Self::UrlElicitation => revision.has_sub_flags(),
+            Self::Tasks => !revision.has_handshake(),
         }
     }
 

@@ -17,7 +17,7 @@ pub struct Declaration {
 /// What a client that made `declared` is granted on `revision`. Requests, client profiles and
 /// compile-time checks all go through this function.
 pub const fn negotiate(revision: Revision, declared: Declaration) -> Capabilities {
-    let has_sub_flags = revision.at_least(Revision::V2025_11_25);
+    let has_sub_flags = revision.has_sub_flags();
     let mut granted = Capabilities::NONE;
     let mut rest = Capability::ALL.as_slice();
     while let [capability, tail @ ..] = rest {
@@ -99,8 +99,7 @@ impl Declaration {
 /// Whether a server that sent `advertised` offers the feature at `path`, such as `tools.listChanged`.
 #[cfg(feature = "client")]
 pub(crate) fn is_offered(revision: Revision, advertised: &Value, path: &str) -> bool {
-    // 2024-11-05 has the method for completions, but no flag.
-    if path == "completions" && revision == Revision::V2024_11_05 {
+    if path == "completions" && !revision.has_completions_flag() {
         return is_on(&advertised["prompts"]) || is_on(&advertised["resources"]);
     }
     is_on(path.split('.').fold(advertised, |parent, key| &parent[key]))

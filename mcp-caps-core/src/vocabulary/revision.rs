@@ -59,6 +59,52 @@ impl Revision {
     }
 }
 
+macro_rules! features {
+    ($($(#[$doc:meta])* $has:ident: $revisions:pat,)*) => {
+        impl Revision {$(
+            $(#[$doc])*
+            pub(crate) const fn $has(self) -> bool {
+                matches!(self, $revisions)
+            }
+        )*}
+    };
+}
+
+macro_rules! since {
+    (V2025_03_26) => {
+        Self::V2025_03_26 | since!(V2025_06_18)
+    };
+    (V2025_06_18) => {
+        Self::V2025_06_18 | since!(V2025_11_25)
+    };
+    (V2025_11_25) => {
+        Self::V2025_11_25 | Self::V2026_07_28
+    };
+}
+
+features! {
+    has_audio: since!(V2025_03_26),
+    has_tool_annotations: since!(V2025_03_26),
+    has_progress_messages: since!(V2025_03_26),
+    /// The first revision has the method, but no flag for it.
+    has_completions_flag: since!(V2025_03_26),
+    has_batches: Self::V2025_03_26,
+    has_forms: since!(V2025_06_18),
+    has_links: since!(V2025_06_18),
+    has_titles: since!(V2025_06_18),
+    has_structured_output: since!(V2025_06_18),
+    has_icons: since!(V2025_11_25),
+    /// The modes of `elicitation`, and the flags within `sampling`.
+    has_sub_flags: since!(V2025_11_25),
+    /// Multiple choices, titled choices, and defaults on any field.
+    has_rich_forms: since!(V2025_11_25),
+    /// Before, wrong arguments were a JSON-RPC error, which a model does not see.
+    has_argument_errors_as_results: since!(V2025_11_25),
+    /// An empty event that gives the client an id to resume from. Older clients fail on it.
+    #[cfg(feature = "http")]
+    has_priming_events: Self::V2025_11_25,
+}
+
 impl fmt::Display for Revision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())

@@ -169,6 +169,11 @@ impl Fixture {
     }
 
     #[tool]
+    fn touch(uri: String, updates: &ResourceUpdates) {
+        updates.notify(uri);
+    }
+
+    #[tool]
     fn routed(#[arg(header = "Region")] region: String) -> String {
         region
     }

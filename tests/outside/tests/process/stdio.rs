@@ -145,6 +145,16 @@ fn a_signal_waits_for_the_calls_in_flight() {
 }
 
 #[test]
+fn every_mode_works_inside_a_runtime() {
+    let mut process = Process::start(server().env("INSIDE_TOKIO", "1"));
+    process.send(&stateless(call(1, "slow", &json!({}))));
+    assert_eq!(text(&process.finish().0[1]), "done");
+    for command in ["manifest", "clients"] {
+        assert!(server().env("INSIDE_TOKIO", "1").arg(command).output().unwrap().status.success());
+    }
+}
+
+#[test]
 fn files_work_as_input_and_output() {
     let (mut input, output) =
         (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::new().unwrap());

@@ -1,0 +1,91 @@
+//! The Replay driver: nothing is kept, and the body runs again with the answers so far.
+
+use std::{
+    collections::BTreeMap,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Binding, Exchange, InputRequired, Round, Run, Sealer,
+    exchange::{input_requests, round_deadline, start_again},
+};
+use crate::{
+    Limits,
+    handler::{Answers, Transcript},
+    wire::ErrorData,
+};
+
+pub(crate) struct Replayer(pub(crate) Sealer);
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    /// Milliseconds since the Unix epoch.
+    expires: u128,
+    transcript: Transcript,
+    /// The identity of the question under each key of this round.
+    asked: BTreeMap<String, String>,
+}
+
+impl Replayer {
+    pub(crate) async fn drive(
+        &self,
+        run: Run,
+        exchange: &Exchange,
+        limits: &Limits,
+        binding: Binding,
+    ) -> Result<Round, ErrorData> {
+        let (run, questions) = match exchange.advance(run).await {
+            Ok(round) => return Ok(round),
+            Err(waiting) => waiting,
+        };
+        run.0.cancel();
+        let transcript = run.0.mailbox().transcript.take().unwrap_or_default();
+        if transcript.keys().any(|identity| !run.0.mailbox().has_numbered(identity)) {
+            tracing::warn!(
+                "a `replay` handler changed its question between rounds: put what varies in `once`"
+            );
+        }
+        let state = State {
+            expires: now() + round_deadline(&questions, limits).as_millis(),
+            transcript,
+            asked: questions.iter().map(|it| (it.key.clone(), it.identity.clone())).collect(),
+        };
+        let state =
+            self.0.seal(&serde_json::to_vec(&state).expect("every key is a string"), binding);
+        if state.len() > limits.message_bytes {
+            return Err(ErrorData::internal_error(
+                "the state of this call has outgrown the message limit",
+                None,
+            ));
+        }
+        Ok(Round::Asks(InputRequired { requests: input_requests(&questions), state }))
+    }
+
+    /// What earlier rounds knew, and the answers to the last one's questions.
+    pub(crate) fn recall(
+        &self,
+        sealed: &str,
+        mut answers: Answers,
+        binding: Binding,
+    ) -> Result<Transcript, ErrorData> {
+        let opened = self.0.open(sealed, binding).and_then(|it| serde_json::from_slice(&it).ok());
+        let State { expires, mut transcript, asked } = opened.ok_or_else(|| {
+            start_again(
+                "This `requestState` was altered, or is for another call, caller or server key",
+            )
+        })?;
+        if now() > expires {
+            return Err(start_again("This `requestState` has expired"));
+        }
+        transcript.extend(
+            asked.into_iter().filter_map(|(key, identity)| Some((identity, answers.remove(&key)?))),
+        );
+        Ok(transcript)
+    }
+}
+
+fn now() -> u128 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis()
+}

@@ -1,0 +1,151 @@
+//! A server's handlers, ready to be found and called.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
+
+use super::routes::Routes;
+use crate::{
+    handler::Shim,
+    manifest::{Handler, Inputs, Kind, Manifest, Outputs, Role, Scope, SetupError},
+    schema::{Object, types_of},
+    vocabulary::{Capability, Revision},
+};
+
+pub(crate) struct Entry {
+    /// Its place in the catalog, and so in the hub's switches.
+    pub(super) index: usize,
+    pub(crate) name: String,
+    pub(crate) handler: &'static Handler,
+    pub(super) shim: Shim,
+    pub(super) scope: Arc<Scope>,
+    pub(super) inputs: Inputs,
+    pub(super) outputs: Option<Outputs>,
+    pub(super) meta: Object,
+    /// Such a handler needs no `Call` and no driver.
+    pub(super) takes_only_arguments: bool,
+    /// How it stands in its list on each revision, as JSON.
+    pub(super) listed: [OnceLock<Box<str>>; Revision::ALL.len()],
+}
+
+pub(crate) struct Catalog {
+    pub(super) entries: Vec<Arc<Entry>>,
+    tools: HashMap<String, usize>,
+    prompts: HashMap<String, usize>,
+    /// Fixed resources and templates alike, by their text.
+    resources: HashMap<String, usize>,
+    templates: Routes,
+}
+
+impl Entry {
+    fn new(
+        index: usize,
+        name: &str,
+        handler: &'static Handler,
+        scope: &Arc<Scope>,
+    ) -> Result<Self, String> {
+        if handler.kind != Kind::Tool && handler.uses(Capability::Tasks) {
+            return Err("only a tool can run as a task: remove the `Tasks` guard".into());
+        }
+        if handler.tool.manual_task && !handler.uses(Capability::Tasks) {
+            return Err("`manual_task` needs a `&Tasks` or `&Maybe<Tasks>` parameter".into());
+        }
+        if handler.kind == Kind::Tool && name.len() > 128 {
+            return Err("with its prefix the name is longer than 128 characters".into());
+        }
+        let inputs = Inputs::of(handler)?;
+        let is_compound =
+            |schema| types_of(schema).iter().any(|it| matches!(*it, "array" | "object"));
+        if let Some((name, ..)) =
+            inputs.arguments().find(|it| handler.kind == Kind::Resource && is_compound(it.1))
+        {
+            return Err(format!(
+                "a URI cannot hold the list or struct `{name}`: take a `String` and split it"
+            ));
+        }
+        let mut meta = handler.meta.map_or(serde_json::json!({}), |meta| meta());
+        if !meta.is_object() || !(meta["ui"].is_object() || meta["ui"].is_null()) {
+            return Err("its `meta`, and any `ui` within it, must be a JSON object".into());
+        }
+        if let Some(app) = handler.tool.app {
+            meta["ui"]["resourceUri"] = app.into();
+        }
+        Ok(Self {
+            index,
+            name: name.to_owned(),
+            handler,
+            shim: *handler.code.shim().downcast().map_err(|_| "it was not made by the macros")?,
+            scope: scope.clone(),
+            inputs,
+            outputs: if handler.kind == Kind::Tool { Outputs::of(handler)? } else { None },
+            meta: rmcp::model::object(meta),
+            takes_only_arguments: handler
+                .parameters
+                .iter()
+                .all(|it| matches!(it.role, Role::Argument(_))),
+            listed: Default::default(),
+        })
+    }
+}
+
+impl Catalog {
+    pub(super) fn new(manifest: &Manifest) -> Result<Self, SetupError> {
+        let mut catalog = Self {
+            entries: Vec::new(),
+            tools: HashMap::new(),
+            prompts: HashMap::new(),
+            resources: HashMap::new(),
+            templates: Routes::default(),
+        };
+        for scope in manifest.scopes().into_iter().map(Arc::new) {
+            for (name, handler) in scope.handlers() {
+                Entry::new(catalog.entries.len(), &name, handler, &scope)
+                    .and_then(|entry| catalog.add(entry))
+                    .map_err(|problem| {
+                        SetupError(format!("{} `{name}`: {problem}", handler.kind))
+                    })?;
+            }
+        }
+        let uris = catalog.entries.iter().map(|it| (it.index, it.handler.resource.uri));
+        catalog.templates = Routes::new(uris.filter(|it| !it.1.is_fixed()).collect());
+        Ok(catalog)
+    }
+
+    fn add(&mut self, entry: Entry) -> Result<(), String> {
+        let template = entry.handler.resource.uri;
+        let twin = match entry.handler.kind {
+            Kind::Tool => self.tools.insert(entry.name.clone(), entry.index),
+            Kind::Prompt => self.prompts.insert(entry.name.clone(), entry.index),
+            Kind::Resource => self.resources.insert(template.text.into(), entry.index),
+            Kind::Background => None,
+        };
+        self.entries.push(Arc::new(entry));
+        twin.map_or(Ok(()), |_| Err("it is declared twice".into()))
+    }
+
+    pub(crate) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Arc<Entry>> {
+        self.entries.iter().filter(move |entry| entry.handler.kind == kind)
+    }
+
+    /// A tool or prompt by name, or a resource by the text of its URI or template.
+    pub(super) fn named(&self, kind: Kind, name: &str) -> Option<&Arc<Entry>> {
+        let index = match kind {
+            Kind::Tool => &self.tools,
+            Kind::Prompt => &self.prompts,
+            Kind::Resource => &self.resources,
+            Kind::Background => return None,
+        };
+        index.get(name).map(|at| &self.entries[*at])
+    }
+
+    /// The handler that serves `uri`, and the values of its variables.
+    pub(super) fn serving(&self, uri: &str) -> Option<(&Arc<Entry>, Result<Object, String>)> {
+        match self.named(Kind::Resource, uri) {
+            Some(entry) if entry.handler.resource.uri.is_fixed() => {
+                Some((entry, Ok(Object::new())))
+            }
+            _ => self.templates.find(uri).map(|(at, variables)| (&self.entries[at], variables)),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! What the server remembers of one client.
+
+use std::sync::{Arc, OnceLock};
+
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Engine, in_flight::ConnectionId};
+use crate::{
+    asking::drivers::Outbound,
+    handler::{Client, Listener},
+    rmcp_bridge::Peers,
+    vocabulary::Revision,
+    wire::Outlet,
+};
+
+/// A pair of streams, an HTTP session, or one HTTP request outside any session. Dropping it
+/// cancels its calls.
+pub(crate) struct Connection {
+    pub(super) engine: Arc<Engine>,
+    pub(super) id: ConnectionId,
+    /// Carries what belongs to no request.
+    outlet: Arc<dyn Outlet>,
+    pub(super) handshake: OnceLock<Handshake>,
+    peers: OnceLock<Arc<Peers>>,
+}
+
+pub(super) struct Handshake {
+    pub(super) client: Arc<Client>,
+    pub(super) listener: Option<Arc<Listener>>,
+    pub(super) forwarding: OnceLock<AbortOnDropHandle<()>>,
+}
+
+impl Connection {
+    pub(crate) fn new(engine: Arc<Engine>, outlet: Arc<dyn Outlet>) -> Self {
+        let id = engine.in_flight.new_connection();
+        Self { engine, id, outlet, handshake: OnceLock::new(), peers: OnceLock::new() }
+    }
+
+    pub(super) fn handshake_client(&self) -> Option<&Arc<Client>> {
+        self.handshake.get().map(|it| &it.client)
+    }
+
+    /// The revision that its handshake agreed on, if it has had one.
+    pub(crate) fn revision(&self) -> Option<Revision> {
+        self.handshake_client().map(|it| it.negotiation.revision())
+    }
+
+    pub(super) fn outbound(&self) -> Arc<dyn Outbound> {
+        self.engine.in_flight.channel(self.id, self.outlet.clone())
+    }
+
+    pub(super) fn peers(&self) -> &Arc<Peers> {
+        self.peers.get_or_init(|| Peers::new(self.outbound()))
+    }
+
+    pub(crate) fn cancel_calls(&self) {
+        self.engine.in_flight.cancel_all(self.id);
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.cancel_calls();
+    }
+}

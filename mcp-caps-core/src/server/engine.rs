@@ -1,0 +1,130 @@
+//! All that a server's connections share.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Value, json};
+
+use super::{Server, catalog::Catalog, in_flight::InFlight};
+use crate::{
+    Limits,
+    asking::drivers::{KEY_VARIABLE, Replayer, Sealer, Suspended, WaitingRoom},
+    handler::Hub,
+    manifest::{Kind, SetupError},
+    quota::Quota,
+    rmcp_bridge::MountedTools,
+    schema::Object,
+    shutdown::Shutdown,
+    tasks::TaskTable,
+    vocabulary::{Feature, Revision},
+    wire::{JsonObject, meta},
+};
+
+pub(crate) struct Engine {
+    pub(super) server: Server,
+    pub(crate) catalog: Catalog,
+    pub(super) mounted: MountedTools,
+    pub(super) hub: Arc<Hub>,
+    pub(crate) shutdown: Shutdown,
+    pub(super) in_flight: Arc<InFlight>,
+    pub(super) room: Arc<WaitingRoom>,
+    pub(super) suspended: Arc<Suspended>,
+    pub(super) replayer: Replayer,
+    pub(super) tasks: Arc<TaskTable>,
+    pub(super) calls: Arc<Quota>,
+    pub(super) streams: Arc<Quota>,
+    /// The `_meta` of each result on 2026-07-28.
+    pub(super) identity: Object,
+    /// The same, written.
+    pub(super) written_identity: JsonObject,
+    advertised: [OnceLock<Value>; Revision::ALL.len()],
+}
+
+impl Engine {
+    pub(crate) fn new(server: Server) -> Result<Arc<Self>, SetupError> {
+        let catalog = Catalog::new(&server.manifest)?;
+        let mounted = MountedTools::of(&server.manifest);
+        mounted.reject_twins(|name| catalog.named(Kind::Tool, name).is_some())?;
+
+        let replays = catalog.entries.iter().any(|entry| entry.handler.replay);
+        let secrets = server
+            .state_secrets
+            .clone()
+            .or_else(|| std::env::var_os(KEY_VARIABLE).map(|it| it.to_string_lossy().into_owned()));
+        let sealer = Sealer::new(secrets.as_deref().filter(|_| replays)).map_err(SetupError)?;
+
+        let switches = catalog
+            .entries
+            .iter()
+            .map(|it| (it.handler.kind, it.name.clone(), !it.handler.disabled));
+        let (limits, shutdown) = (&server.limits, Shutdown::default());
+        let room = WaitingRoom::new(limits.clone(), shutdown.clone());
+        let info = json!({ "name": server.manifest.name, "version": server.manifest.version });
+        let identity = Object::from_iter([(meta::SERVER_INFO.into(), info)]);
+        Ok(Arc::new(Self {
+            hub: Arc::new(Hub::new(switches)),
+            in_flight: InFlight::new(shutdown.work.clone()),
+            suspended: Suspended::new(room.clone()),
+            replayer: Replayer(sealer),
+            tasks: TaskTable::new(limits.clone(), shutdown.clone()),
+            calls: Quota::new(limits.calls_in_flight, "calls in flight"),
+            streams: Quota::new(limits.subscriptions, "subscription streams"),
+            written_identity: JsonObject::of(&identity),
+            advertised: Default::default(),
+            identity,
+            server,
+            catalog,
+            mounted,
+            shutdown,
+            room,
+        }))
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.server.limits
+    }
+
+    pub(super) fn advertised(&self, revision: Revision) -> &Value {
+        self.advertised[revision as usize].get_or_init(|| {
+            let mut advertised = self.server.manifest.advertised(revision);
+            for section in ["extensions", "experimental"] {
+                let settings = advertised.get_mut(section).and_then(Value::as_object_mut);
+                settings
+                    .into_iter()
+                    .flatten()
+                    .filter(|it| !it.1.is_object())
+                    .for_each(|it| *it.1 = json!({}));
+            }
+            advertised
+        })
+    }
+
+    /// Whether the newest revision advertises what is at `path`, such as `tools.listChanged`.
+    pub(super) fn offers(&self, path: &str) -> bool {
+        let advertised = self.advertised(Revision::V2026_07_28);
+        !path.split('.').fold(advertised, |parent, key| &parent[key]).is_null()
+    }
+
+    pub(super) fn has(&self, feature: Feature) -> bool {
+        self.offers(feature.name())
+    }
+
+    /// The name and the input schema of every tool.
+    #[cfg(feature = "http")]
+    pub(crate) fn tool_schemas(&self) -> impl Iterator<Item = (&str, &Object)> {
+        let own = self.catalog.of_kind(Kind::Tool).map(|it| (&*it.name, &*it.inputs.schema));
+        own.chain(self.mounted.input_schemas())
+    }
+
+    /// Fails the open questions, and gives the work under way its grace. What is left after that
+    /// is answered with an error, and cancelled.
+    pub(crate) async fn shut_down(&self) {
+        let Shutdown { closing, over, work } = &self.shutdown;
+        closing.cancel();
+        work.close();
+        if tokio::time::timeout(self.limits().shutdown_grace, work.wait()).await.is_err() {
+            tracing::warn!("shutting down with work unfinished");
+            self.in_flight.give_up();
+        }
+        over.cancel();
+    }
+}

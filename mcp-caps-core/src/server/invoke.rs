@@ -1,0 +1,219 @@
+//! One request to one handler: the gate, the arguments, and the choice of driver.
+
+use std::sync::Arc;
+
+use super::{Engine, catalog::Entry, request::Served};
+use crate::{
+    asking::drivers::{Binding, Exchange, Round, Run, live},
+    handler::{Answers, Call, Error, Origin, Outcome, Transcript},
+    manifest::{Driver, Kind, Slot},
+    quota::Share,
+    scheduler::catching,
+    schema::{Arguments, types_of},
+    tasks::NewTask,
+    vocabulary::{Capability, Revision},
+    wire::{ErrorData, JsonObject},
+};
+
+/// What a request brings for its handler.
+pub(crate) struct Input {
+    pub(crate) arguments: Arguments,
+    pub(crate) answers: Answers,
+    pub(crate) state: Option<String>,
+    /// What was read, if the handler is a resource's.
+    pub(crate) uri: String,
+}
+
+/// A handler, and how its outcome is to be put.
+struct Invocation {
+    engine: Arc<Engine>,
+    entry: Arc<Entry>,
+    revision: Revision,
+    uri: String,
+}
+
+/// Why a handler does not run.
+enum Stop {
+    /// The handler would have failed in the same way, so a model should see it.
+    Failure(Error),
+    Protocol(ErrorData),
+}
+
+impl From<ErrorData> for Stop {
+    fn from(error: ErrorData) -> Self {
+        Self::Protocol(error)
+    }
+}
+
+impl Engine {
+    pub(crate) fn invoke(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        mut input: Input,
+        exchange: Exchange,
+    ) -> Result<Served, ErrorData> {
+        let in_flight = self.calls.take(&exchange.origin.sender.owner, 1)?;
+        let (revision, uri) = (exchange.origin.revision(), std::mem::take(&mut input.uri));
+        let invocation = Invocation { engine: self.clone(), entry: entry.clone(), revision, uri };
+        if entry.handler.kind == Kind::Prompt {
+            drop_unfilled(entry, &mut input.arguments);
+        }
+        match invocation.begin(input, &exchange.origin) {
+            Ok(begun) => Ok(invocation.go_on(begun, exchange, in_flight)),
+            Err(Stop::Failure(error)) => invocation.conclude(Some(Err(error))).map(Served::Now),
+            Err(Stop::Protocol(error)) => Err(error),
+        }
+    }
+}
+
+enum Begun {
+    /// The handler takes only arguments, so it has nothing to say before its result.
+    Silent(Vec<Slot>),
+    Driven(Run, Binding),
+    Task(Run, NewTask),
+}
+
+impl Invocation {
+    fn begin(&self, input: Input, origin: &Origin) -> Result<Begun, Stop> {
+        let (Self { engine, entry, .. }, handler) = (self, self.entry.handler);
+        let is_live = self.revision.has_handshake();
+        if is_live && input.state.is_some() {
+            let problem = format!("revision {} has no `requestState`", self.revision);
+            return Err(ErrorData::invalid_params(problem, None).into());
+        }
+        if entry.takes_only_arguments && input.state.is_none() {
+            return Ok(Begun::Silent(self.bind(input.arguments)?));
+        }
+        origin.negotiation().require(handler.required_needs()).map_err(|refusal| {
+            Stop::Failure(Error::refused(refusal).context(format!("`{}` cannot run", entry.name)))
+        })?;
+        let binding = self.binding(&input.arguments, origin);
+        let (volunteered, transcript) = match input.state.as_deref() {
+            Some(sealed) if handler.replay => {
+                (Answers::new(), Some(engine.replayer.recall(sealed, input.answers, binding)?))
+            }
+            Some(handle) => {
+                let run = engine.suspended.resume(handle, input.answers, origin, binding)?;
+                return Ok(Begun::Driven(run, binding));
+            }
+            None if is_live => (Answers::new(), None),
+            None => (input.answers, handler.replay.then(Transcript::new)),
+        };
+        let slots = self.bind(input.arguments)?;
+        let becomes_task = input.state.is_none()
+            && handler.uses(Capability::Tasks)
+            && !handler.tool.manual_task
+            && origin.negotiation().granted().contains(Capability::Tasks);
+        let task =
+            becomes_task.then(|| self.new_task(origin)).transpose().map_err(Stop::Failure)?;
+
+        let (prefix, is_plain) = (entry.scope.prefix.clone(), entry.shim.body.is_plain());
+        let call = Call::new(origin.clone(), engine.hub.clone(), prefix, is_plain);
+        call.mailbox().volunteered = volunteered;
+        call.mailbox().transcript = transcript;
+        let run = engine.start(entry, call, slots);
+        Ok(match task {
+            Some(task) => Begun::Task(run, task),
+            None => Begun::Driven(run, binding),
+        })
+    }
+
+    fn go_on(self, begun: Begun, exchange: Exchange, in_flight: Share) -> Served {
+        match begun {
+            Begun::Silent(slots) => Served::ByHandler(
+                self.entry.blocking(),
+                Box::pin(async move {
+                    let outcome = catching(self.engine.body(&self.entry, None, slots)).await;
+                    drop(in_flight);
+                    self.conclude(outcome.flatten())
+                }),
+            ),
+            Begun::Task(run, task) => Served::Now(self.start_task(run, task)),
+            Begun::Driven(run, binding) => {
+                let call = run.0.clone();
+                call.mailbox().in_flight = Some(in_flight);
+                Served::later(async move {
+                    let result = self.finish_round(run, &exchange, binding).await;
+                    call.mailbox().in_flight = None;
+                    result
+                })
+            }
+        }
+    }
+
+    async fn finish_round(
+        self,
+        mut run: Run,
+        exchange: &Exchange,
+        binding: Binding,
+    ) -> Result<JsonObject, ErrorData> {
+        let engine = &self.engine;
+        loop {
+            let round = if self.revision.has_handshake() {
+                Box::pin(live::drive(run, exchange, &engine.room, binding)).await
+            } else if self.entry.handler.replay {
+                engine.replayer.drive(run, exchange, engine.limits(), binding).await?
+            } else {
+                engine.suspended.drive(run, exchange, binding).await
+            };
+            let started;
+            (run, started) = match round {
+                Round::Ended(outcome) => return self.conclude(outcome),
+                Round::Asks(asks) => return Ok(engine.input_required(&asks)),
+                Round::StartsTask(run, started) => (run, started),
+            };
+            match self.new_task(&exchange.origin) {
+                Ok(task) => {
+                    drop(started.send(Ok(())));
+                    return Ok(self.start_task(run, task));
+                }
+                Err(error) => drop(started.send(Err(error))),
+            }
+        }
+    }
+
+    fn new_task(&self, origin: &Origin) -> Result<NewTask, Error> {
+        self.engine.tasks.create(&origin.sender.owner).map_err(|it| Error::msg(it.message))
+    }
+
+    fn start_task(self, run: Run, task: NewTask) -> JsonObject {
+        let engine = self.engine.clone();
+        engine.task_created(engine.tasks.start(task, run, Box::new(move |it| self.conclude(it))))
+    }
+
+    fn binding(&self, arguments: &Arguments, origin: &Origin) -> Binding {
+        let (server, handler) = (self.engine.server.manifest.name, self.entry.handler);
+        if self.revision.has_handshake() || handler.driver() == Driver::None {
+            return Binding::unbound(arguments);
+        }
+        let address = [server, handler.kind.as_str(), &self.entry.name, handler.resource.uri.text];
+        Binding::new(&address, arguments, &origin.sender.owner)
+    }
+
+    fn bind(&self, arguments: Arguments) -> Result<Vec<Slot>, Stop> {
+        self.entry.inputs.bind(arguments).map_err(|problems| {
+            let problem = format!("invalid arguments for `{}`: {problems}", self.entry.name);
+            Stop::Failure(Error::invalid_arguments(problem))
+        })
+    }
+
+    fn conclude(&self, outcome: Outcome) -> Result<JsonObject, ErrorData> {
+        let Self { engine, entry, revision, uri } = self;
+        let outcome = outcome.ok_or_else(|| entry.panicked())?;
+        match entry.handler.kind {
+            Kind::Prompt => engine.prompt_result(entry, outcome, *revision),
+            Kind::Resource => engine.resource_result(entry, outcome, uri, *revision),
+            Kind::Tool | Kind::Background => engine.tool_result(entry, outcome, *revision),
+        }
+    }
+}
+
+/// Hosts send "" for a prompt's argument that was left empty. For text, that is still text.
+fn drop_unfilled(entry: &Entry, arguments: &mut Arguments) {
+    for (name, schema, is_required) in entry.inputs.arguments() {
+        let is_free_text = || types_of(schema) == ["string"] && schema.get("enum").is_none();
+        if !is_required && arguments.get(name).is_some_and(|it| it == "") && !is_free_text() {
+            arguments.take(name);
+        }
+    }
+}

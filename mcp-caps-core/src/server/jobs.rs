@@ -1,0 +1,104 @@
+//! Starting the author's code: a handler's body, a function beside it, or a background job.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Engine, catalog::Entry};
+use crate::{
+    asking::{drivers::Run, with_steps},
+    handler::{Call, Client, Hook, Origin, Produced, Result, Signal, Typed, param::Params},
+    manifest::{Driver, Kind, Slot},
+    scheduler::{self, Blocking, catching},
+    vocabulary::{Capability, Negotiation, Revision},
+    wire::ErrorData,
+};
+
+impl Entry {
+    pub(super) fn blocking(&self) -> Blocking {
+        let waits =
+            || self.handler.driver() != Driver::None || self.handler.uses(Capability::Tasks);
+        match self.shim.body.is_plain() {
+            true if self.handler.kind == Kind::Background => Blocking::Expected,
+            true if !self.takes_only_arguments && waits() => Blocking::Expected,
+            true => Blocking::Possible,
+            false => Blocking::Unlikely,
+        }
+    }
+}
+
+impl Engine {
+    /// What the handler returns, or `None` if its call is cancelled first.
+    pub(super) async fn body(
+        &self,
+        entry: &Entry,
+        call: Option<&Arc<Call>>,
+        mut slots: Vec<Slot>,
+    ) -> Option<Result<Produced>> {
+        if call.is_some_and(|it| it.is_cancelled()) {
+            return None;
+        }
+        let state = entry.scope.state(&*self.server.state);
+        let handler = entry.shim.body.start(Params { state, call, slots: slots.iter_mut() });
+        match call {
+            None => Some(handler.await),
+            Some(call) if entry.handler.replay => {
+                call.watch(Box::pin(with_steps(call.clone(), handler))).await
+            }
+            Some(call) => call.watch(handler).await,
+        }
+    }
+
+    /// Runs a handler apart from its driver, which must go on sending while the handler blocks.
+    pub(super) fn start(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        call: Arc<Call>,
+        slots: Vec<Slot>,
+    ) -> Run {
+        let (run, engine, entry) = (Run(call.clone()), self.clone(), entry.clone());
+        let tracked = self.shutdown.work.token();
+        scheduler::start(entry.blocking(), async move {
+            let outcome = catching(engine.body(&entry, Some(&call), slots)).await;
+            call.mailbox().post(Signal::Ended(outcome.flatten()));
+            drop(tracked);
+        });
+        run
+    }
+
+    pub(super) async fn run_hook<T: Send + 'static>(
+        &self,
+        entry: &Entry,
+        hook: Hook<T>,
+        typed: Typed,
+        origin: &Origin,
+    ) -> Result<Vec<T>, ErrorData> {
+        let held = (self.calls.take(&origin.sender.owner, 1)?, self.shutdown.work.token());
+        let (state, scope) = (Arc::clone(&self.server.state), entry.scope.clone());
+        let items = scheduler::run(Blocking::Possible, async move {
+            let _held = held;
+            hook(scope.state(&*state), &typed).await
+        });
+        let items = items.await.ok_or_else(|| entry.panicked())?;
+        items.map_err(|error| entry.rpc_error(&error, origin.revision()))
+    }
+
+    /// Starts the `#[background]` jobs. They are cancelled when the server closes.
+    pub(crate) fn start_background_jobs(self: &Arc<Self>) {
+        for entry in self.catalog.of_kind(Kind::Background) {
+            let nobody =
+                Client::new(Negotiation::new(Revision::V2026_07_28, json!({})), Value::Null);
+            let call =
+                Call::new(Origin::new(nobody), self.hub.clone(), entry.scope.prefix.clone(), false);
+            let slots = entry.handler.parameters.iter().map(|_| None).collect();
+            let mut run = self.start(entry, call, slots);
+            let (closing, name) = (self.shutdown.closing.clone(), entry.name.clone());
+            crate::spawn(async move {
+                let ending = closing.run_until_cancelled(run.next()).await;
+                if let Some(Signal::Ended(Some(Err(error)))) = ending {
+                    tracing::error!(job = name, %error, "a background job failed");
+                }
+            });
+        }
+    }
+}

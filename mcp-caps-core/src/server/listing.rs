@@ -1,0 +1,126 @@
+//! How a handler stands in a list, as each revision can carry it.
+
+use rmcp::model::{
+    Annotations, Icon, MetaObject, Prompt, PromptArgument, Resource, ResourceTemplate, Tool,
+    ToolAnnotations,
+};
+use serde_json::json;
+
+use super::{catalog::Entry, results::mime};
+use crate::{
+    handler::Instance,
+    manifest::Kind,
+    vocabulary::Revision,
+    wire::{ErrorData, json_text},
+};
+
+pub(super) fn text(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
+}
+
+pub(super) fn title(title: Option<&str>, revision: Revision) -> Option<String> {
+    title.filter(|_| revision.has_titles()).map(Into::into)
+}
+
+pub(super) fn icons(sources: &[&str], revision: Revision) -> Option<Vec<Icon>> {
+    let is_shown = revision.has_icons() && !sources.is_empty();
+    is_shown.then(|| sources.iter().map(|source| Icon::new(*source)).collect())
+}
+
+impl Entry {
+    pub(super) fn listed(&self, revision: Revision) -> &str {
+        self.listed[revision as usize].get_or_init(|| {
+            Box::from(match self.handler.kind {
+                Kind::Tool => json_text(&self.tool(revision)),
+                Kind::Prompt => json_text(&self.prompt(revision)),
+                _ if self.handler.resource.uri.is_fixed() => json_text(&self.resource(revision)),
+                _ => json_text(&self.template(revision)),
+            })
+        })
+    }
+
+    pub(crate) fn tool(&self, revision: Revision) -> Tool {
+        let (handler, options) = (self.handler, self.handler.tool);
+        let description = (!handler.description.is_empty()).then_some(handler.description.into());
+        let mut tool =
+            Tool::new_with_raw(self.name.clone(), description, self.inputs.schema.clone());
+        // 2025-03-26 has a title only among the annotations.
+        let early_title = handler.title.filter(|_| !revision.has_titles()).map(Into::into);
+        let hints = ToolAnnotations::from_raw(
+            early_title,
+            options.read_only,
+            options.destructive,
+            options.idempotent,
+            options.open_world,
+        );
+        tool.annotations = Some(hints)
+            .filter(|it| revision.has_tool_annotations() && *it != ToolAnnotations::new());
+        tool.output_schema = self.outputs_on(revision).map(|it| it.schema.clone());
+        (tool.title, tool.icons, tool.meta) =
+            (title(handler.title, revision), icons(handler.icons, revision), self.listed_meta());
+        tool
+    }
+
+    pub(crate) fn prompt(&self, revision: Revision) -> Prompt {
+        let handler = self.handler;
+        let arguments = self.inputs.arguments().map(|(name, schema, is_required)| {
+            let mut argument = PromptArgument::new(name).with_required(is_required);
+            argument.description = schema["description"].as_str().map(Into::into);
+            argument
+        });
+        let mut prompt =
+            Prompt::new(&self.name, text(handler.description), Some(arguments.collect()));
+        (prompt.title, prompt.icons, prompt.meta) =
+            (title(handler.title, revision), icons(handler.icons, revision), self.listed_meta());
+        prompt
+    }
+
+    fn resource(&self, revision: Revision) -> Resource {
+        let handler = self.handler;
+        let mut resource = Resource::new(handler.resource.uri.text, &self.name);
+        (resource.description, resource.mime_type) =
+            (text(handler.description), mime(handler).map(Into::into));
+        (resource.title, resource.icons) =
+            (title(handler.title, revision), icons(handler.icons, revision));
+        (resource.annotations, resource.meta) = (self.annotations(), self.listed_meta());
+        resource
+    }
+
+    fn template(&self, revision: Revision) -> ResourceTemplate {
+        let it = self.resource(revision);
+        let mut template = ResourceTemplate::new(it.uri, it.name);
+        (template.description, template.mime_type, template.title) =
+            (it.description, it.mime_type, it.title);
+        (template.icons, template.annotations, template.meta) = (it.icons, it.annotations, it.meta);
+        template
+    }
+
+    pub(super) fn instance(
+        &self,
+        instance: Instance,
+        revision: Revision,
+    ) -> Result<Resource, ErrorData> {
+        let mut resource = self.resource(revision);
+        resource.uri = self.handler.resource.uri.expand(&instance.values).ok_or_else(|| {
+            ErrorData::internal_error(
+                format!("`{}` listed an instance with the wrong number of values", self.name),
+                None,
+            )
+        })?;
+        resource.name = instance.values.join("/");
+        resource.title = title(instance.title.as_deref(), revision);
+        resource.description = instance.description.or(resource.description);
+        Ok(resource)
+    }
+
+    fn annotations(&self) -> Option<Annotations> {
+        let options = self.handler.resource;
+        let annotations =
+            json!({ "audience": options.audience.map(|it| [it]), "priority": options.priority });
+        serde_json::from_value(annotations).ok().filter(|it| *it != Annotations::default())
+    }
+
+    fn listed_meta(&self) -> Option<MetaObject> {
+        (!self.meta.is_empty()).then(|| self.meta.clone().into())
+    }
+}

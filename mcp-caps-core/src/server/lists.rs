@@ -1,0 +1,118 @@
+//! The four lists, and their pages.
+
+use std::{borrow::Cow, sync::Arc};
+
+use super::{
+    Engine,
+    catalog::Entry,
+    request::{Request, Served},
+    results::with_cache_hints,
+};
+use crate::{
+    digest::hex_digest,
+    handler::{Origin, Typed},
+    manifest::Kind,
+    vocabulary::Revision,
+    wire::{ErrorData, JsonObject, Text, json_text},
+};
+
+pub(super) fn tools(request: Request<'_>) -> Result<Served, ErrorData> {
+    let (engine, revision) = (request.engine, request.origin.revision());
+    let own = engine.listed(Kind::Tool, &request.origin)?.map(|it| Cow::from(it.listed(revision)));
+    let mounted = engine.mounted.listed(revision).map(|it| json_text(&it).into());
+    Ok(Served::Now(Page::asked("tools", &request)?.of(engine, own.chain(mounted))))
+}
+
+pub(super) fn prompts(request: Request<'_>) -> Result<Served, ErrorData> {
+    let (engine, revision) = (request.engine, request.origin.revision());
+    let prompts =
+        engine.listed(Kind::Prompt, &request.origin)?.map(|it| it.listed(revision).into());
+    Ok(Served::Now(Page::asked("prompts", &request)?.of(engine, prompts)))
+}
+
+pub(super) fn templates(request: Request<'_>) -> Result<Served, ErrorData> {
+    let (engine, revision) = (request.engine, request.origin.revision());
+    let resources = engine.listed(Kind::Resource, &request.origin)?;
+    let templates = resources.filter(|it| !it.handler.resource.uri.is_fixed());
+    let templates = templates.map(|it| it.listed(revision).into());
+    Ok(Served::Now(Page::asked("resourceTemplates", &request)?.of(engine, templates)))
+}
+
+pub(super) fn resources(request: Request<'_>) -> Result<Served, ErrorData> {
+    let engine = request.engine.clone();
+    let entries: Vec<_> = engine.listed(Kind::Resource, &request.origin)?.cloned().collect();
+    let (page, origin) = (Page::asked("resources", &request)?, request.origin);
+    Ok(Served::later(async move {
+        let mut resources = Vec::<Cow<'_, str>>::new();
+        for entry in &entries {
+            if entry.handler.resource.uri.is_fixed() {
+                resources.push(entry.listed(origin.revision()).into());
+            } else if let Some(list) = entry.shim.instances {
+                for instance in engine.run_hook(entry, list, Typed::default(), &origin).await? {
+                    let resource = entry.instance(instance, origin.revision())?;
+                    if engine.is_readable(&resource.uri) {
+                        resources.push(json_text(&resource).into());
+                    } else {
+                        let uri = resource.uri;
+                        tracing::warn!(uri, "left out an instance that could not be read");
+                    }
+                }
+            }
+        }
+        Ok(page.of(&engine, resources.into_iter()))
+    }))
+}
+
+impl Engine {
+    fn listed<'a>(
+        &'a self,
+        kind: Kind,
+        origin: &'a Origin,
+    ) -> Result<impl Iterator<Item = &'a Arc<Entry>>, ErrorData> {
+        self.require_kind(kind)?;
+        let hides = self.server.hides_unusable && origin.revision().has_handshake();
+        let is_usable =
+            |entry: &Entry| origin.negotiation().require(entry.handler.required_needs()).is_ok();
+        Ok(self
+            .catalog
+            .of_kind(kind)
+            .filter(move |it| self.hub.is_enabled(it.index) && (!hides || is_usable(it))))
+    }
+}
+
+struct Page {
+    list: &'static str,
+    start: usize,
+    revision: Revision,
+}
+
+impl Page {
+    fn asked(list: &'static str, request: &Request<'_>) -> Result<Self, ErrorData> {
+        let page = |start| Self { list, start, revision: request.origin.revision() };
+        let cursor = request.params.members.optional("cursor")?;
+        let Some(Text(cursor)) = cursor.filter(|it: &Text<'_>| !it.0.is_empty()) else {
+            return Ok(page(0));
+        };
+        let start = cursor.split_once('-').and_then(|it| it.0.parse().ok());
+        start.map(page).filter(|it| it.cursor(request.engine) == cursor).ok_or_else(|| {
+            ErrorData::invalid_params("this cursor did not come from this server", None)
+        })
+    }
+
+    /// The digest tells our cursors from invented ones, and every replica makes the same.
+    fn cursor(&self, engine: &Engine) -> String {
+        let (Self { list, start, .. }, server) = (self, &engine.server);
+        let place = format!("{} {list} {:?} {start}", server.manifest.name, server.page_size);
+        format!("{start}-{}", &hex_digest(place)[..12])
+    }
+
+    fn of<'a>(self, engine: &Engine, items: impl Iterator<Item = Cow<'a, str>>) -> JsonObject {
+        let (server, mut items) = (&engine.server, items.skip(self.start));
+        let shown: Vec<_> = items.by_ref().take(server.page_size.unwrap_or(usize::MAX)).collect();
+        let next = items.next().map(|_| Self { start: self.start + shown.len(), ..self });
+        let result =
+            JsonObject::default().with_some("nextCursor", next.map(|it| it.cursor(engine)));
+        let result = with_cache_hints(result, server.list_ttl, false, self.revision);
+        engine.completed(result, None, self.revision).with_list(self.list, &shown)
+    }
+}

@@ -1,0 +1,31 @@
+//! From a decoded message to its reply. Nothing here knows a transport.
+
+mod batch;
+mod catalog;
+mod complete;
+mod connection;
+mod dispatch;
+mod engine;
+mod handlers;
+mod identify;
+mod in_flight;
+mod invoke;
+mod jobs;
+mod lifecycle;
+mod listen;
+mod listing;
+mod lists;
+mod request;
+mod results;
+mod routes;
+mod settings;
+mod tasks;
+
+pub(crate) use connection::Connection;
+pub(crate) use engine::Engine;
+pub(crate) use identify::{handshake_client, origin};
+pub(crate) use invoke::Input;
+pub(crate) use request::Served;
+pub use settings::{ServeError, Server};
+#[cfg(feature = "http")]
+pub(crate) use {batch::no_batches, identify::unsupported_revision, lifecycle::is_handshake};

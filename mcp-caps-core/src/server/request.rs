@@ -1,0 +1,50 @@
+//! What a method is given, and what it gives back.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+
+use super::{Connection, Engine, in_flight::Ticket};
+use crate::{
+    asking::drivers::Exchange,
+    handler::Origin,
+    scheduler::Blocking,
+    wire::{ErrorData, JsonObject, Params},
+};
+
+pub(super) struct Request<'a> {
+    pub(super) engine: &'a Arc<Engine>,
+    pub(super) connection: &'a Connection,
+    pub(super) ticket: &'a Ticket,
+    pub(super) origin: Origin,
+    pub(super) params: Params<'a>,
+}
+
+type Work = BoxFuture<'static, Result<JsonObject, ErrorData>>;
+
+pub(crate) enum Served {
+    Now(JsonObject),
+    /// By work of ours, which never blocks.
+    Later(Work),
+    /// By work that runs the author's code itself.
+    ByHandler(Blocking, Work),
+}
+
+impl Served {
+    pub(super) fn later(
+        work: impl Future<Output = Result<JsonObject, ErrorData>> + Send + 'static,
+    ) -> Self {
+        Self::Later(Box::pin(work))
+    }
+}
+
+impl Request<'_> {
+    pub(super) fn into_exchange(self) -> Exchange {
+        Exchange { origin: self.origin, outbound: self.ticket.channel.clone() }
+    }
+
+    /// A result with nothing of the author's in its `_meta`.
+    pub(super) fn complete(&self, result: JsonObject) -> Served {
+        Served::Now(self.engine.completed(result, None, self.origin.revision()))
+    }
+}

@@ -1,0 +1,248 @@
+//! How a handler ended, as the result or the error that the revision prescribes.
+
+use std::time::Duration;
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use rmcp::model::{ContentBlock, PromptMessage, ResourceContents};
+use serde_json::{Value, json};
+
+use super::{Engine, catalog::Entry};
+use crate::{
+    asking::drivers::InputRequired,
+    handler::{Data, Error, ErrorKind, Produced},
+    manifest::{Handler, Outputs},
+    schema::{Object, excerpt},
+    vocabulary::{APP_MIME, Refusal, Revision},
+    wire::{ErrorCode, ErrorData, JsonObject},
+};
+
+impl Entry {
+    /// The structured output that `revision` can carry.
+    pub(super) fn outputs_on(&self, revision: Revision) -> Option<&Outputs> {
+        let fits = |it: &&Outputs| {
+            !revision.has_handshake() || revision.has_structured_output() && it.is_object()
+        };
+        self.outputs.as_ref().filter(fits)
+    }
+
+    /// The error for anything but a tool, which reports most failures as results.
+    pub(super) fn rpc_error(&self, error: &Error, revision: Revision) -> ErrorData {
+        let message = self.public_text(error);
+        match (error.refusal(), error.kind()) {
+            (Some(refusal), _) if !revision.has_handshake() => missing_capability(message, refusal),
+            (_, ErrorKind::NotNegotiated) => ErrorData::invalid_request(message, None),
+            (_, ErrorKind::InvalidArguments | ErrorKind::NotFound) => {
+                ErrorData::invalid_params(message, None)
+            }
+            _ => ErrorData::internal_error(message, None),
+        }
+    }
+
+    fn public_text(&self, error: &Error) -> String {
+        if error.has_source() {
+            tracing::warn!(handler = self.name, %error, "a handler failed");
+        }
+        error.public_text(&self.name, |source| {
+            self.scope.manifest.exposed.iter().any(|is| is(source))
+        })
+    }
+
+    pub(super) fn panicked(&self) -> ErrorData {
+        ErrorData::internal_error(format!("`{}` failed", self.name), None)
+    }
+}
+
+impl Engine {
+    pub(super) fn tool_result(
+        &self,
+        entry: &Entry,
+        mut outcome: Result<Produced, Error>,
+        revision: Revision,
+    ) -> Result<JsonObject, ErrorData> {
+        let own_meta = outcome.as_mut().ok().and_then(|it| it.meta.take());
+        let error = match outcome.and_then(|it| tool_success(entry, it, revision)) {
+            Ok(result) => return Ok(self.completed(result, own_meta.map(|it| *it), revision)),
+            Err(error) => error,
+        };
+        if error.refusal().is_some() && !revision.has_handshake()
+            || error.kind() == ErrorKind::InvalidArguments
+                && !revision.has_argument_errors_as_results()
+        {
+            return Err(entry.rpc_error(&error, revision));
+        }
+        let content = vec![ContentBlock::text(entry.public_text(&error))];
+        let result = JsonObject::default().with("content", &content).with("isError", &true);
+        Ok(self.completed(result, None, revision))
+    }
+
+    pub(super) fn prompt_result(
+        &self,
+        entry: &Entry,
+        outcome: Result<Produced, Error>,
+        revision: Revision,
+    ) -> Result<JsonObject, ErrorData> {
+        let mut produced = outcome.map_err(|it| entry.rpc_error(&it, revision))?;
+        let own_meta = produced.meta.take().map(|it| *it);
+        let messages = produced
+            .into_messages()
+            .map(|it| PromptMessage::new(it.speaker.role(), it.content.on(revision)));
+        let result = JsonObject::sized(USUAL_BYTES)
+            .with_some("description", Some(entry.handler.description).filter(|it| !it.is_empty()))
+            .with("messages", &messages.collect::<Vec<_>>());
+        Ok(self.completed(result, own_meta, revision))
+    }
+
+    pub(super) fn resource_result(
+        &self,
+        entry: &Entry,
+        outcome: Result<Produced, Error>,
+        uri: &str,
+        revision: Revision,
+    ) -> Result<JsonObject, ErrorData> {
+        let produced = outcome.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => resource_not_found(entry.public_text(&error), uri, revision),
+            _ => entry.rpc_error(&error, revision),
+        })?;
+        let options = &entry.handler.resource;
+        let own = produced.data.and_then(|data| data_as_contents(data, uri, entry));
+        let more = produced
+            .messages
+            .into_iter()
+            .map(|it| content_as_contents(it.content.0, uri, entry.handler));
+        let contents: Vec<_> = own.into_iter().chain(more).collect();
+        if contents.is_empty() {
+            return Err(resource_not_found("Resource not found".into(), uri, revision));
+        }
+        let ttl = produced.cache_for.unwrap_or(Duration::from_secs(options.cache_secs));
+        let result = JsonObject::sized(USUAL_BYTES).with("contents", &contents);
+        let result = with_cache_hints(result, ttl, options.cache_public, revision);
+        Ok(self.completed(result, produced.meta.map(|it| *it), revision))
+    }
+
+    pub(super) fn input_required(&self, asks: &InputRequired) -> JsonObject {
+        let result = JsonObject::sized(USUAL_BYTES).with_object("inputRequests", &asks.requests);
+        self.typed(result.with("requestState", &asks.state), "input_required")
+    }
+
+    pub(super) fn task_created(&self, task: JsonObject) -> JsonObject {
+        self.typed(task, "task")
+    }
+
+    /// Adds the `resultType` and the `_meta` of a finished result.
+    pub(super) fn completed(
+        &self,
+        result: JsonObject,
+        own_meta: Option<Object>,
+        revision: Revision,
+    ) -> JsonObject {
+        match own_meta {
+            own_meta if revision.has_handshake() => result.with_some("_meta", own_meta),
+            None => self.typed(result, "complete"),
+            Some(own_meta) => {
+                let meta: Object = self.identity.clone().into_iter().chain(own_meta).collect();
+                result.with("resultType", "complete").with("_meta", &meta)
+            }
+        }
+    }
+
+    fn typed(&self, result: JsonObject, result_type: &str) -> JsonObject {
+        result.with("resultType", result_type).with_object("_meta", &self.written_identity)
+    }
+}
+
+/// Most results fit in this, and so are written with one allocation.
+const USUAL_BYTES: usize = 256;
+
+fn tool_success(
+    entry: &Entry,
+    mut produced: Produced,
+    revision: Revision,
+) -> Result<JsonObject, Error> {
+    let (mut content, mut structured) = (Vec::with_capacity(1), None);
+    if let Some(outputs) = entry.outputs_on(revision)
+        && let Some(data) = produced.data.take()
+    {
+        let text = data.into_json();
+        let mut json: Value = serde_json::from_str(&text)?;
+        outputs.shape.verify(&mut json).map_err(|problems| {
+            tracing::error!(handler = entry.name, %problems, "a tool's output does not fit its schema");
+            Error::msg(format!("`{}` ran, but its output does not fit its own schema", entry.name))
+        })?;
+        content.push(ContentBlock::text(json.as_str().map_or(text, Into::into)));
+        structured = Some(json);
+    }
+    content.extend(produced.into_messages().map(|it| it.content.on(revision)));
+    let result = JsonObject::sized(USUAL_BYTES).with("content", &content);
+    Ok(result.with_some("structuredContent", structured).with("isError", &false))
+}
+
+pub(super) fn mime(handler: &Handler) -> Option<&'static str> {
+    handler.resource.mime.or(handler.resource.uri.text.starts_with("ui://").then_some(APP_MIME))
+}
+
+fn data_as_contents(data: Data, uri: &str, entry: &Entry) -> Option<ResourceContents> {
+    let (contents, usual_mime) = match data {
+        Data::Bytes(bytes) => {
+            (ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri), "application/octet-stream")
+        }
+        Data::Json(json) if json.starts_with(['{', '[']) => {
+            (ResourceContents::text(json, uri), "application/json")
+        }
+        text => (ResourceContents::text(text.into_text()?, uri), "text/plain"),
+    };
+    let contents = contents.with_mime_type(mime(entry.handler).unwrap_or(usual_mime));
+    // Hosts read an app's sandbox settings from the contents, not from the listing.
+    Some(if entry.meta.is_empty() {
+        contents
+    } else {
+        contents.with_meta(entry.meta.clone().into())
+    })
+}
+
+fn content_as_contents(content: ContentBlock, uri: &str, handler: &Handler) -> ResourceContents {
+    match content {
+        ContentBlock::Resource(embedded) => embedded.resource,
+        ContentBlock::Image(image) => {
+            ResourceContents::blob(image.data, uri).with_mime_type(image.mime_type)
+        }
+        ContentBlock::Audio(audio) => {
+            ResourceContents::blob(audio.data, uri).with_mime_type(audio.mime_type)
+        }
+        ContentBlock::ResourceLink(link) => {
+            ResourceContents::text(link.uri, uri).with_mime_type("text/uri-list")
+        }
+        ContentBlock::Text(text) => ResourceContents::text(text.text, uri)
+            .with_mime_type(mime(handler).unwrap_or("text/plain")),
+        _ => unreachable!("`Content` makes no other kind"),
+    }
+}
+
+/// Private unless the author says otherwise: a shared cache must not pass one caller's data on.
+pub(super) fn with_cache_hints(
+    result: JsonObject,
+    ttl: Duration,
+    is_public: bool,
+    revision: Revision,
+) -> JsonObject {
+    if revision.has_handshake() {
+        return result;
+    }
+    result
+        .with("ttlMs", &u64::try_from(ttl.as_millis()).unwrap_or(u64::MAX))
+        .with("cacheScope", if is_public { "public" } else { "private" })
+}
+
+pub(super) fn missing_capability(message: String, refusal: &Refusal) -> ErrorData {
+    let data = json!({ "requiredCapabilities": refusal.required_capabilities() });
+    ErrorData::new(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY, message, Some(data))
+}
+
+pub(super) fn resource_not_found(message: String, uri: &str, revision: Revision) -> ErrorData {
+    let code = if revision.has_handshake() {
+        ErrorCode::RESOURCE_NOT_FOUND
+    } else {
+        ErrorCode::INVALID_PARAMS
+    };
+    let uri = if uri.len() > 2048 { excerpt(uri) } else { uri.to_owned() };
+    ErrorData::new(code, message, Some(json!({ "uri": uri })))
+}

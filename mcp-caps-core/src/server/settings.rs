@@ -1,0 +1,116 @@
+use std::{io, sync::Arc, time::Duration};
+
+use crate::{
+    Limits,
+    manifest::{Compatibility, Kind, Manifest, SavedManifest, Serve, SetupError, State, Verdict},
+    rmcp_bridge::MountedTools,
+    vocabulary::Negotiation,
+};
+
+/// A `#[server]` value with its settings, ready to serve.
+#[derive(Clone)]
+pub struct Server {
+    pub(crate) manifest: Manifest,
+    pub(super) state: Arc<State>,
+    pub(crate) limits: Limits,
+    pub(super) page_size: Option<usize>,
+    pub(super) list_ttl: Duration,
+    pub(super) hides_unusable: bool,
+    pub(super) state_secrets: Option<String>,
+}
+
+/// Why serving could not start, or stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServeError {
+    /// The server is wrongly declared or configured.
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    /// The operating system refused something.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl<S: Serve> From<S> for Server {
+    fn from(state: S) -> Self {
+        Self::new(state)
+    }
+}
+
+impl Server {
+    /// A server with default settings.
+    pub fn new<S: Serve>(state: S) -> Self {
+        Self::shared(Arc::new(state))
+    }
+
+    /// Like [`new`](Self::new), for a value that the rest of your program also holds.
+    pub fn shared<S: Serve>(state: Arc<S>) -> Self {
+        Self {
+            manifest: S::MANIFEST,
+            state,
+            limits: Limits::default(),
+            page_size: None,
+            list_ttl: Duration::ZERO,
+            hides_unusable: false,
+            state_secrets: None,
+        }
+    }
+
+    /// Replaces the limits and deadlines.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Splits lists into pages. By default a list is one page, since some hosts read only the first.
+    #[must_use]
+    pub fn page_size(self, items: usize) -> Self {
+        Self { page_size: Some(items.max(1)), ..self }
+    }
+
+    /// Says how long a client on 2026-07-28 may keep a list. By default it may not.
+    #[must_use]
+    pub fn cache_lists_for(self, list_ttl: Duration) -> Self {
+        Self { list_ttl, ..self }
+    }
+
+    /// Leaves out of the lists what a handshake client would be refused. On 2026-07-28 lists must
+    /// not vary by client, so nothing is hidden there.
+    #[must_use]
+    pub fn hide_unusable(self) -> Self {
+        Self { hides_unusable: true, ..self }
+    }
+
+    /// Sets the secrets that seal Replay state, in place of `MCP_CAPS_STATE_KEY` and in its format.
+    #[must_use]
+    pub fn state_key(self, secrets: impl Into<String>) -> Self {
+        Self { state_secrets: Some(secrets.into()), ..self }
+    }
+
+    /// What the `manifest` command prints.
+    ///
+    /// # Errors
+    ///
+    /// If an `#[arg(..)]` rule or a hand-written schema cannot be enforced.
+    pub fn manifest(&self) -> Result<SavedManifest, SetupError> {
+        let mut saved = self.manifest.saved()?;
+        saved.extend(MountedTools::of(&self.manifest).records());
+        Ok(saved)
+    }
+
+    /// What the `clients` command prints, for these named clients.
+    pub fn compatibility<'a>(
+        &self,
+        clients: impl IntoIterator<Item = (&'a str, Negotiation)>,
+    ) -> Compatibility {
+        let mounted = MountedTools::of(&self.manifest);
+        let report = |(name, client): (&str, Negotiation)| {
+            let mut report = self.manifest.report(name, &client);
+            report
+                .handlers
+                .extend(mounted.records().map(|it| (Kind::Tool, it.name, Verdict::Unchecked)));
+            report
+        };
+        Compatibility(clients.into_iter().map(report).collect())
+    }
+}

@@ -1,0 +1,90 @@
+//! Running a task's handler, and keeping its record up to date.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep_until};
+
+use super::{
+    record::{Ending, Record},
+    table::{NewTask, TaskTable},
+};
+use crate::{
+    asking::drivers::{Run, client_gone, timed_out},
+    handler::{Error, Notice, Outcome, Signal},
+    wire::{ErrorData, JsonObject},
+};
+
+/// Turns a handler's outcome into the result or the error that the call would have had.
+type Conclude = Box<dyn FnOnce(Outcome) -> Result<JsonObject, ErrorData> + Send>;
+
+impl TaskTable {
+    /// Gives the task as it stood when it was created.
+    pub(crate) fn start(
+        self: &Arc<Self>,
+        task: NewTask,
+        run: Run,
+        conclude: Conclude,
+    ) -> JsonObject {
+        let (this, NewTask { id, cancellation, description }) = (self.clone(), task);
+        crate::spawn(self.shutdown.work.track_future(async move {
+            let ending = tokio::select! {
+                biased;
+                () = cancellation.cancelled() => Ending::Cancelled,
+                () = this.shutdown.over.cancelled() => Ending::Cancelled,
+                outcome = this.drive(&id, run) => {
+                    conclude(outcome).map_or_else(Ending::Failed, Ending::Completed)
+                }
+            };
+            this.finish(&id, ending);
+        }));
+        description
+    }
+
+    async fn drive(&self, id: &str, mut run: Run) -> Outcome {
+        loop {
+            let deadline = self.edit(id, |it| it.questions.iter().map(|it| it.0).min()).flatten();
+            tokio::select! {
+                biased;
+                signal = run.next() => match signal {
+                    Signal::Ended(outcome) => return outcome,
+                    signal => drop(self.edit(id, |record| self.note(record, signal))),
+                },
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
+                    self.fail_questions(id, |deadline| deadline <= Instant::now(), timed_out);
+                }
+                () = self.shutdown.closing.cancelled(), if deadline.is_some() => {
+                    self.fail_questions(id, |_| true, client_gone);
+                }
+            }
+        }
+    }
+
+    fn note(&self, record: &mut Record, signal: Signal) {
+        match signal {
+            Signal::Questions(questions) => {
+                record.questions.extend(questions.into_iter().map(|it| {
+                    let patience = it.deadline.unwrap_or(self.limits.task_question_deadline);
+                    (tokio::time::sleep(patience).deadline(), it)
+                }));
+            }
+            Signal::StartTask(started) => drop(started.send(Ok(()))),
+            Signal::Notice(Notice::Status(message)) => record.message = Some(message),
+            // The protocol has no progress notifications for tasks.
+            Signal::Notice(Notice::Progress { done, total, message }) => {
+                let total = total.map_or_default(|it| format!("/{it}"));
+                let message = message.map_or_default(|it| format!(": {it}"));
+                record.message = Some(format!("{done}{total}{message}"));
+            }
+            Signal::Notice(_) | Signal::Ended(_) => return,
+        }
+        record.updated = Timestamp::now();
+    }
+
+    fn fail_questions(&self, id: &str, is_due: impl Fn(Instant) -> bool, failure: fn() -> Error) {
+        self.edit(id, |record| {
+            let due = record.questions.extract_if(.., |it| is_due(it.0));
+            due.for_each(|it| it.1.resolve(Err(failure())));
+        });
+    }
+}

@@ -1,0 +1,73 @@
+//! What a client can learn of a task.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use crate::{
+    asking::drivers::input_requests,
+    handler::Question,
+    quota::Owner,
+    wire::{ErrorData, JsonObject},
+};
+
+const POLL_INTERVAL_MS: u64 = 500;
+
+pub(super) struct Record {
+    pub(super) owner: Owner,
+    created: Timestamp,
+    pub(super) updated: Timestamp,
+    pub(super) message: Option<String>,
+    /// Each with its deadline.
+    pub(super) questions: Vec<(Instant, Question)>,
+    pub(super) ending: Option<Ending>,
+}
+
+pub(super) enum Ending {
+    Completed(JsonObject),
+    Failed(ErrorData),
+    Cancelled,
+}
+
+impl Record {
+    pub(super) fn new(owner: Owner) -> Self {
+        let now = Timestamp::now();
+        Self {
+            owner,
+            created: now,
+            updated: now,
+            message: None,
+            questions: Vec::new(),
+            ending: None,
+        }
+    }
+
+    /// The task as `tasks/get` gives it.
+    pub(super) fn describe(&self, id: &str, retention: Duration) -> JsonObject {
+        // The time to live counts from creation, and a running task has no end to it.
+        let ttl = self.ending.as_ref().and_then(|_| {
+            let ran = self.updated.duration_since(self.created).unsigned_abs();
+            u64::try_from(ran.saturating_add(retention).as_millis()).ok()
+        });
+        let task = JsonObject::sized(256)
+            .with("taskId", id)
+            .with_some("statusMessage", self.message.as_ref())
+            .with("createdAt", &format_args!("{}", self.created))
+            .with("lastUpdatedAt", &format_args!("{}", self.updated))
+            .with("ttlMs", &ttl)
+            .with("pollIntervalMs", &POLL_INTERVAL_MS);
+        match &self.ending {
+            Some(Ending::Completed(result)) => {
+                task.with("status", "completed").with_object("result", result)
+            }
+            Some(Ending::Failed(error)) => task.with("status", "failed").with("error", error),
+            Some(Ending::Cancelled) => task.with("status", "cancelled"),
+            None if self.questions.is_empty() => task.with("status", "working"),
+            None => {
+                let requests = input_requests(self.questions.iter().map(|it| &it.1));
+                task.with("status", "input_required").with_object("inputRequests", &requests)
+            }
+        }
+    }
+}

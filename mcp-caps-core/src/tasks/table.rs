@@ -1,0 +1,167 @@
+//! The records of a server's tasks, and how long each is kept.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Mutex},
+};
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::record::{Ending, Record};
+use crate::{
+    Limits, Lock,
+    digest::unguessable_id,
+    handler::{Answers, Origin},
+    quota::{Owner, Quota, Share},
+    shutdown::Shutdown,
+    vocabulary::{Need, Refusal},
+    wire::{ErrorData, JsonObject},
+};
+
+pub(crate) struct TaskTable {
+    pub(super) limits: Limits,
+    pub(super) shutdown: Shutdown,
+    places: Arc<Quota>,
+    table: Mutex<Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    rows: HashMap<String, Row>,
+    /// Finished tasks by expiry, so that nothing scans the rows.
+    finished: BTreeSet<(Instant, String)>,
+    /// Those whose result the client has fetched. They make way when the table is full.
+    fetched: BTreeSet<(Instant, String)>,
+}
+
+struct Row {
+    record: Record,
+    cancellation: CancellationToken,
+    expiry: Option<Instant>,
+    _place: Share,
+}
+
+/// A task that has a record, and is yet to be given its handler.
+pub(crate) struct NewTask {
+    pub(super) id: String,
+    pub(super) cancellation: CancellationToken,
+    pub(super) description: JsonObject,
+}
+
+impl TaskTable {
+    pub(crate) fn new(limits: Limits, shutdown: Shutdown) -> Arc<Self> {
+        let places = Quota::new(limits.tasks, "tasks");
+        Arc::new(Self { limits, shutdown, places, table: Mutex::default() })
+    }
+
+    pub(crate) fn create(&self, owner: &Owner) -> Result<NewTask, ErrorData> {
+        let mut table = self.table.locked();
+        table.forget_expired();
+        let place = loop {
+            match self.places.take(owner, 1) {
+                Err(_) if table.make_room() => {}
+                place => break place?,
+            }
+        };
+        let (id, record) = (unguessable_id(), Record::new(owner.clone()));
+        let description = record.describe(&id, self.limits.task_retention);
+        let cancellation = CancellationToken::new();
+        let row = Row { record, cancellation: cancellation.clone(), expiry: None, _place: place };
+        table.rows.insert(id.clone(), row);
+        Ok(NewTask { id, cancellation, description })
+    }
+
+    /// `Ok(Err(..))` if the task's questions need more than this request negotiated.
+    pub(crate) fn get(
+        &self,
+        id: &str,
+        origin: &Origin,
+    ) -> Result<Result<JsonObject, Refusal>, ErrorData> {
+        let mut table = self.table.locked();
+        let Row { record, expiry, .. } = table.owned(id, origin)?;
+        record.questions.retain(|it| it.1.is_awaited());
+        let needs = record.questions.iter().flat_map(|it| it.1.needs.iter());
+        let allowed = origin.negotiation().require(needs.map(Need::Capability));
+        let task = allowed.map(|()| record.describe(id, self.limits.task_retention));
+        if let Some(expiry) = *expiry {
+            table.fetched.insert((expiry, id.to_owned()));
+        }
+        Ok(task)
+    }
+
+    pub(crate) fn answer(
+        &self,
+        id: &str,
+        origin: &Origin,
+        mut answers: Answers,
+    ) -> Result<(), ErrorData> {
+        let mut table = self.table.locked();
+        let record = &mut table.owned(id, origin)?.record;
+        for (deadline, question) in std::mem::take(&mut record.questions) {
+            match answers.remove(&question.key) {
+                Some(answer) => {
+                    record.updated = Timestamp::now();
+                    question.resolve(Ok(answer));
+                }
+                None => record.questions.push((deadline, question)),
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn cancel(&self, id: &str, origin: &Origin) -> Result<(), ErrorData> {
+        self.table.locked().owned(id, origin)?.cancellation.cancel();
+        self.finish(id, Ending::Cancelled);
+        Ok(())
+    }
+
+    /// `None` once the task has ended.
+    pub(super) fn edit<T>(&self, id: &str, edit: impl FnOnce(&mut Record) -> T) -> Option<T> {
+        let mut table = self.table.locked();
+        table.running(id).map(|row| edit(&mut row.record))
+    }
+
+    /// The first ending stands.
+    pub(super) fn finish(&self, id: &str, ending: Ending) {
+        let mut table = self.table.locked();
+        let Some(row) = table.running(id) else { return };
+        let expiry = tokio::time::sleep(self.limits.task_retention).deadline();
+        row.record.questions.clear();
+        (row.record.updated, row.record.ending) = (Timestamp::now(), Some(ending));
+        row.expiry = Some(expiry);
+        table.finished.insert((expiry, id.to_owned()));
+    }
+}
+
+impl Table {
+    fn running(&mut self, id: &str) -> Option<&mut Row> {
+        self.rows.get_mut(id).filter(|it| it.expiry.is_none())
+    }
+
+    /// Another caller's task is as unknown as one that never was.
+    fn owned(&mut self, id: &str, origin: &Origin) -> Result<&mut Row, ErrorData> {
+        self.forget_expired();
+        self.rows.get_mut(id).filter(|it| it.record.owner == origin.sender.owner).ok_or_else(|| {
+            let message = "This task is unknown or expired, or belongs to another replica.";
+            ErrorData::invalid_params(message, None)
+        })
+    }
+
+    fn forget_expired(&mut self) {
+        while let Some(entry) = self.finished.first().filter(|it| it.0 <= Instant::now()).cloned() {
+            self.forget(&entry);
+        }
+    }
+
+    fn make_room(&mut self) -> bool {
+        self.fetched.first().cloned().inspect(|entry| self.forget(entry)).is_some()
+    }
+
+    fn forget(&mut self, entry: &(Instant, String)) {
+        self.finished.remove(entry);
+        self.fetched.remove(entry);
+        self.rows.remove(&entry.1);
+    }
+}

@@ -1,0 +1,164 @@
+//! Responses: a reply as JSON, or a stream as events.
+
+use std::{borrow::Cow, convert::Infallible, time::Duration};
+
+use axum_core::body::Body;
+use bytes::Bytes;
+use futures::{Stream, StreamExt, stream};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+
+use super::{sessions::StreamId, stream::Reader};
+use crate::wire::{ErrorData, Outgoing};
+
+pub(super) type Response = http::Response<Body>;
+
+pub(super) static SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+pub(super) const JSON: &str = "application/json";
+const EVENTS: &str = "text/event-stream";
+/// How long a client should wait before it resumes a stream that was cut.
+const RETRY_MS: u32 = 1000;
+
+/// A request that HTTP itself turns away.
+pub(super) struct Rejection(pub(super) StatusCode, pub(super) ErrorData);
+
+impl Rejection {
+    pub(super) fn new(status: StatusCode, problem: impl Into<Cow<'static, str>>) -> Self {
+        Self(status, ErrorData::invalid_request(problem, None))
+    }
+
+    pub(super) fn into_response(self) -> Response {
+        let Self(status, error) = self;
+        tracing::debug!(%status, reason = %error.message, "turned a request away");
+        let mut response = json(status, Outgoing::Refusal(None, &error).to_bytes());
+        let (name, value) = match status {
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::METHOD_NOT_ALLOWED => (header::ALLOW, "POST"),
+            StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
+            _ => return response,
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+    }
+}
+
+/// Which of our two media types a client takes.
+#[derive(Clone, Copy)]
+pub(super) struct Accepted {
+    pub(super) json: bool,
+    pub(super) events: bool,
+}
+
+impl Accepted {
+    pub(super) fn by(headers: &HeaderMap) -> Self {
+        // For each type: how exactly the best range names it, and whether that range takes it.
+        let (mut best, mut is_empty) = ([(0, false); 2], true);
+        let values = headers.get_all(header::ACCEPT).into_iter().filter_map(|it| it.to_str().ok());
+        for range in values.flat_map(|it| it.split(',')).filter(|it| !it.trim().is_empty()) {
+            let mut parts = range.split(';').map(str::trim);
+            let name = parts.next().unwrap_or_default();
+            let is_taken =
+                !parts.any(|it| it.strip_prefix("q=").is_some_and(|q| q.parse() == Ok(0.0)));
+            let names = [["*/*", "application/*", JSON], ["*/*", "text/*", EVENTS]];
+            for (best, names) in best.iter_mut().zip(names) {
+                if let Some(exactness) = names.iter().position(|it| it.eq_ignore_ascii_case(name)) {
+                    *best = (exactness + 1, is_taken).max(*best);
+                }
+            }
+            is_empty = false;
+        }
+        Self { json: is_empty || best[0].1, events: is_empty || best[1].1 }
+    }
+}
+
+pub(super) fn empty(status: StatusCode) -> Response {
+    let mut response = Response::default();
+    *response.status_mut() = status;
+    response
+}
+
+pub(super) fn json(status: StatusCode, body: impl Into<Body>) -> Response {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
+    response
+}
+
+/// A reply that is long in coming, for a client that takes no events. JSON may begin with blank
+/// lines, which keep the connection open.
+pub(super) fn late_json(
+    reader: Reader,
+    keep_alive: Duration,
+    held: impl Send + 'static,
+) -> Response {
+    let chunks = messages(reader, keep_alive, held);
+    let chunks = chunks.map(|message| message.map_or(Bytes::from_static(b"\n"), |it| it.1));
+    streamed(JSON, stream::iter([Bytes::from_static(b"\n")]).chain(chunks))
+}
+
+/// How a stream's events are numbered, so that the client can resume it.
+#[derive(Clone, Copy)]
+pub(super) struct Numbering {
+    pub(super) stream: StreamId,
+    pub(super) is_primed: bool,
+}
+
+/// `held` lives as long as the body, which ends early if `stop` completes.
+pub(super) fn events(
+    reader: Reader,
+    numbering: Option<Numbering>,
+    keep_alive: Duration,
+    held: impl Send + 'static,
+    stop: impl Future<Output = ()> + Send + 'static,
+) -> Response {
+    // A blank line after a comment would be an empty event to some clients.
+    const COMMENT: Bytes = Bytes::from_static(b":\n");
+    let first = match numbering {
+        Some(Numbering { stream, is_primed: true }) => {
+            // The reader's number keeps this id apart from that of the last message.
+            let id = format!("{stream}-{}-{}", reader.position(), reader.number);
+            format!("id: {id}\nretry: {RETRY_MS}\ndata: \n\n").into()
+        }
+        _ => COMMENT,
+    };
+    let rest = messages(reader, keep_alive, held).take_until(stop).map(move |message| {
+        let Some((number, json)) = message else { return COMMENT };
+        let id = numbering.map_or_default(|it| format!("id: {}-{number}\n", it.stream));
+        [id.as_bytes(), b"data: ", &json, b"\n\n"].concat().into()
+    });
+    streamed(EVENTS, stream::iter([first]).chain(rest))
+}
+
+/// The stream and the position that a `Last-Event-ID` names.
+pub(super) fn read_event_id(id: &HeaderValue) -> Option<(StreamId, u64)> {
+    let mut numbers = id.to_str().ok()?.split('-').map(|it| it.parse().ok());
+    Some((numbers.next()??, numbers.next()??))
+}
+
+/// Each message with its number, and a `None` for each silence of `keep_alive`.
+fn messages(
+    reader: Reader,
+    keep_alive: Duration,
+    held: impl Send + 'static,
+) -> impl Stream<Item = Option<(u64, Bytes)>> + Send {
+    let held: Box<dyn Send> = Box::new(held);
+    stream::unfold((reader, held), move |(reader, held)| async move {
+        let message = match tokio::time::timeout(keep_alive, reader.next()).await {
+            Ok(message) => Some(message?),
+            Err(_) => None,
+        };
+        Some((message, (reader, held)))
+    })
+}
+
+fn streamed(
+    media_type: &'static str,
+    chunks: impl Stream<Item = Bytes> + Send + 'static,
+) -> Response {
+    let mut response = Response::new(Body::from_stream(chunks.boxed().map(Ok::<_, Infallible>)));
+    response.headers_mut().extend([
+        (header::CONTENT_TYPE, HeaderValue::from_static(media_type)),
+        (header::CACHE_CONTROL, HeaderValue::from_static("no-cache")),
+        (HeaderName::from_static("x-accel-buffering"), HeaderValue::from_static("no")),
+    ]);
+    response
+}

@@ -1,0 +1,113 @@
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use axum_core::{BoxError, body::Body};
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use http::{Method, Request, header};
+use tower_http::cors::{AllowHeaders, AllowOrigin, Cors};
+use tower_service::Service;
+
+use super::{
+    HttpOptions,
+    access::Source,
+    endpoint::Endpoint,
+    mirrors::Mirrors,
+    response::{Rejection, Response, SESSION_ID},
+    sessions::Sessions,
+};
+use crate::{
+    manifest::SetupError,
+    server::{Engine, Server},
+};
+
+type Responding = BoxFuture<'static, Result<Response, Infallible>>;
+
+/// A server's HTTP endpoint, as a tower service.
+#[derive(Clone)]
+pub struct HttpService(Admitted);
+
+/// The endpoint, for requests whose `Host` and `Origin` have passed.
+#[derive(Clone)]
+struct Admitted(Arc<Endpoint>);
+
+impl HttpService {
+    pub(super) fn new(server: Server, options: &HttpOptions) -> Result<Self, SetupError> {
+        Ok(Self(Admitted(Arc::new(Endpoint::new(server, options)?))))
+    }
+
+    pub(crate) fn mirrors(&self) -> &Mirrors {
+        &self.0.0.mirrors
+    }
+
+    pub(crate) fn engine(&self) -> &Arc<Engine> {
+        &self.0.0.engine
+    }
+
+    /// Starts what runs beside the requests, in the current runtime.
+    pub(super) fn start(&self) {
+        self.engine().start_background_jobs();
+        crate::spawn(Sessions::sweep(Arc::downgrade(&self.0.0.sessions)));
+    }
+
+    /// Fails the open questions, waits for the calls in flight, and then ends every stream. Await it
+    /// in your app's graceful shutdown, which open streams would otherwise hold up.
+    pub async fn shut_down(&self) {
+        self.engine().shut_down().await;
+    }
+
+    pub(crate) fn respond(&self, request: Request<Body>) -> Responding {
+        let ((parts, body), mut endpoint) = (request.into_parts(), self.0.clone());
+        match endpoint.0.access.admit(&parts) {
+            Ok(Source::Plain) => endpoint.call(Request::from_parts(parts, body)),
+            // It answers a preflight itself, which carries no token.
+            Ok(Source::NamedOrigin) => Box::pin(
+                Cors::new(endpoint)
+                    .allow_origin(AllowOrigin::mirror_request())
+                    .allow_methods([Method::POST, Method::GET, Method::DELETE])
+                    .allow_headers(AllowHeaders::mirror_request())
+                    .expose_headers([SESSION_ID.clone(), header::WWW_AUTHENTICATE])
+                    .max_age(std::time::Duration::from_hours(1))
+                    .call(Request::from_parts(parts, body)),
+            ),
+            Err(rejection) => Box::pin(std::future::ready(Ok(rejection.into_response()))),
+        }
+    }
+}
+
+impl<B> Service<Request<B>> for HttpService
+where
+    B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    type Response = Response;
+    type Error = Infallible;
+    type Future = Responding;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Responding {
+        self.respond(request.map(Body::new))
+    }
+}
+
+impl Service<Request<Body>> for Admitted {
+    type Response = Response;
+    type Error = Infallible;
+    type Future = Responding;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Responding {
+        let (endpoint, (parts, body)) = (self.0.clone(), request.into_parts());
+        Box::pin(async move {
+            Ok(endpoint.respond(parts, body).await.unwrap_or_else(Rejection::into_response))
+        })
+    }
+}

@@ -1,0 +1,6 @@
+//! Transports. Each frames bytes, says who is calling, and carries what goes out.
+
+#[cfg(feature = "http")]
+pub mod http;
+mod signals;
+mod stdio;
