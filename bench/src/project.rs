@@ -80,6 +80,16 @@ fn expand(template: &str, count: usize) -> String {
 
 impl Project {
     pub fn new(toolkit: &str, tools: usize, has_http: bool) -> Self {
+        Self::edited(toolkit, tools, has_http, |source| source)
+    }
+
+    /// With HTTP, and with one tool a plain `fn`.
+    pub fn with_plain(toolkit: &str, tools: usize, tool: &str) -> Self {
+        let (asynchronous, plain) = (format!("async fn {tool}("), format!("fn {tool}("));
+        Self::edited(toolkit, tools, true, |source| source.replace(&asynchronous, &plain))
+    }
+
+    fn edited(toolkit: &str, tools: usize, has_http: bool, edit: impl Fn(String) -> String) -> Self {
         let name = format!("{toolkit}-{tools}{}", if has_http { "-http" } else { "" });
         let server = toolkit.trim_end_matches("-libraries");
         let template =
@@ -87,7 +97,7 @@ impl Project {
                 .unwrap();
         let project = Self {
             folder: workplace().join(&name),
-            source: expand(&template, tools),
+            source: edit(expand(&template, tools)),
             edits: 0,
             name,
         };
@@ -107,13 +117,6 @@ impl Project {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-    }
-
-    /// Makes one tool a plain `fn`.
-    pub fn with_plain(self, tool: &str) -> Self {
-        let source = self.source.replace(&format!("async fn {tool}("), &format!("fn {tool}("));
-        self.write("src/main.rs", &source);
-        Self { source, ..self }
     }
 
     /// Changes the body of the first tool, and its length, so that all after it moves.

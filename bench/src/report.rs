@@ -58,7 +58,8 @@ impl Report {
                 theirs.iter().zip(&samples[0]).map(|(theirs, ours)| theirs / ours).collect(),
             );
             line += &format!(" {}x ({}–{}) |", figure(middle), figure(least), figure(most));
-            if !name.starts_with("floor") && best.is_none_or(|it| middle < it.0) {
+            let is_peer = !name.starts_with("floor") && !name.starts_with("mcp-caps");
+            if is_peer && best.is_none_or(|it| middle < it.0) {
                 best = Some((middle, name));
             }
         }

@@ -1,6 +1,9 @@
 //! What a toolkit costs for each request, with 100 tools.
 
-use std::{path::PathBuf, time::Instant};
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use serde_json::{Value, json};
 
@@ -33,7 +36,7 @@ fn prose(bytes: usize) -> String {
 }
 
 fn binaries() -> [PathBuf; 6] {
-    let with_plain = |toolkit| Project::new(toolkit, 100, true).with_plain(PLAIN).release();
+    let with_plain = |toolkit| Project::with_plain(toolkit, 100, PLAIN).release();
     let [ours, rmcp] = ["mcp-caps", "rmcp"].map(with_plain);
     let [turbomcp, tower, echo] =
         ["turbomcp", "tower-mcp", "echo"].map(|it| Project::new(it, 100, true).release());
@@ -56,11 +59,15 @@ fn calls_and_lists(
     heading(&format!("Serving on {transport}"), &NAMES[..contenders]);
     for era in Era::BOTH {
         let mut row = |work: &str, contenders, expected, measure: Measure<'_>| {
+            let work = format!("{transport}, {work}, {}", era.revision());
+            if std::env::var("ROWS").is_ok_and(|it| !work.contains(&it)) {
+                return;
+            }
             let samples = interleaved(ROUNDS, contenders, |at| {
                 let is_floor = NAMES[at].starts_with("floor");
                 measure(&mut *open(at, era), if is_floor { "jsonrpc" } else { expected })
             });
-            report.row(&format!("{transport}, {work}, {}", era.revision()), "µs", &NAMES, &samples);
+            report.row(&work, "µs", &NAMES, &samples);
         };
         for (tool, call, contenders) in
             [("async", &awaited, contenders), ("plain", &plain, WITH_PLAIN_TOOLS)]
@@ -108,6 +115,22 @@ pub fn on_stdio(report: &mut Report) {
             connection.process().mebibytes(field)
         };
         report.row(work, "MiB", &NAMES, &interleaved(ROUNDS, TOOLKITS, memory));
+    }
+    without_our_scheduler(report, &binaries[0]);
+}
+
+fn without_our_scheduler(report: &mut Report, ours: &Path) {
+    let names = ["mcp-caps", "mcp-caps on stock tokio"];
+    heading("What our scheduler saves", &names);
+    for (tool, name) in [("async", ASYNC), ("plain", PLAIN)] {
+        for (load, window, count) in [("64 in flight", 64, 20_000), ("one at a time", 1, 3000)] {
+            let measure = |at| {
+                let mut connection = stdio::open(ours, at == 1, Era::Handshake);
+                connection.load(&call(name, "milk"), ANSWER, count, window).cpu
+            };
+            let samples = interleaved(ROUNDS, names.len(), measure);
+            report.row(&format!("stdio, {tool}, {load}"), "µs", &names, &samples);
+        }
     }
 }
 

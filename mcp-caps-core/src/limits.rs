@@ -23,6 +23,8 @@ pub struct Limits {
     pub upload_bytes: usize,
     /// The finished streams that HTTP sessions keep for resuming, together, in bytes. 256 MiB.
     pub resumable_bytes: usize,
+    /// Open connections under `serve_http`, as far as the system gives descriptors. 10,000.
+    pub connections: usize,
     /// HTTP sessions. 10,000.
     pub sessions: usize,
     /// `subscriptions/listen` streams on the server, and URIs on one stream or connection. 10,000.
@@ -41,6 +43,8 @@ pub struct Limits {
     pub session_idle: Duration,
     /// How long an HTTP request's headers may take, and how long its body may stall. 30 seconds.
     pub read_deadline: Duration,
+    /// How long no byte may move on a connection under `serve_http`. 2 minutes.
+    pub connection_idle: Duration,
     /// How long an HTTP reply may be silent before something is sent to keep it open. 15 seconds.
     pub keep_alive: Duration,
     /// How long a shutdown waits for the calls in flight. 30 seconds.
@@ -59,6 +63,7 @@ impl Default for Limits {
             tasks: 10_000,
             upload_bytes: 256 * MIB,
             resumable_bytes: 256 * MIB,
+            connections: 10_000,
             sessions: 10_000,
             subscriptions: 10_000,
             person_deadline: Duration::from_mins(10),
@@ -68,6 +73,7 @@ impl Default for Limits {
             task_retention: Duration::from_hours(1),
             session_idle: Duration::from_mins(30),
             read_deadline: Duration::from_secs(30),
+            connection_idle: Duration::from_mins(2),
             keep_alive: Duration::from_secs(15),
             shutdown_grace: Duration::from_secs(30),
         }

@@ -317,10 +317,7 @@ fn a_list_is_one_page_unless_the_author_asks() {
     }
     assert_eq!(paged.iter().map(Vec::len).collect::<Vec<_>>(), [200, 200, 100]);
     assert_eq!(json!(paged.concat()), whole.result()["tools"]);
-    assert_eq!(
-        client.request("tools/list", json!({ "cursor": "2" })).error_code(),
-        Some(-32602)
-    );
+    assert_eq!(client.request("tools/list", json!({ "cursor": "2" })).error_code(), Some(-32602));
 }
 
 #[test]

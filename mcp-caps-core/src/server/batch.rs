@@ -34,7 +34,7 @@ impl Outlet for Batch {
 
     fn finish(&self, reply: Option<Outgoing<'_>>) {
         let (awaited, replies) = &mut *self.gathered.locked();
-        replies.extend(reply.map(Outgoing::to_bytes));
+        replies.extend(reply.map(Outgoing::into_bytes));
         *awaited -= 1;
         if *awaited == 0 {
             let batch = Outgoing::Batch { replies, is_refused: self.is_refused };

@@ -95,7 +95,7 @@ impl Connection {
                     Err(id) => {
                         let problem = "a request with this id is still in flight";
                         let error = ErrorData::invalid_request(problem, None);
-                        outlet.finish(Some(Outgoing::Reply(&id, &Err(error))));
+                        outlet.finish(Some(Outgoing::Reply(&id, Err(error))));
                     }
                 }
             }
@@ -119,7 +119,7 @@ impl Connection {
             _ if self.handshake.get().is_some() => Ok(()),
             // A client may ping before it has said who it is.
             "ping" if !params.meta.has(meta::VERSION) => {
-                return ticket.reply(&Ok(JsonObject::default()));
+                return ticket.reply(Ok(JsonObject::default()));
             }
             _ if lifecycle::is_handshake(method, &params) => lifecycle::shake_hands(self, &params),
             _ => Ok(()),
@@ -135,12 +135,12 @@ impl Connection {
         // Reading arguments runs the author's `Deserialize`. After a panic, the ticket replies.
         let serving = || method_on(request.origin.revision(), method)?(request);
         match catch_unwind(AssertUnwindSafe(serving)) {
-            Ok(Ok(Served::Now(result))) => ticket.reply(&Ok(result)),
+            Ok(Ok(Served::Now(result))) => ticket.reply(Ok(result)),
             Ok(Ok(Served::Later(work))) => drop(crate::spawn(ticket.reply_with(work))),
             Ok(Ok(Served::ByHandler(blocking, work))) => {
                 scheduler::start(blocking, ticket.reply_with(work));
             }
-            Ok(Err(error)) => ticket.reply(&Err(error)),
+            Ok(Err(error)) => ticket.reply(Err(error)),
             Err(_) => tracing::error!(method, "reading a request panicked"),
         }
     }

@@ -125,19 +125,19 @@ impl InFlight {
     }
 
     pub(super) fn give_up(&self) {
-        self.end_all(.., Some(&Err(shut_down())));
+        self.end_all(.., Some(&shut_down()));
     }
 
     fn end_all(
         &self,
         range: impl std::ops::RangeBounds<(ConnectionId, Id)>,
-        reply: Option<&Result<JsonObject, ErrorData>>,
+        error: Option<&ErrorData>,
     ) {
         let table = self.table.locked();
         let ending: Vec<_> =
             table.requests.range(range).map(|(key, it)| (key.1.clone(), it.clone())).collect();
         drop(table);
-        ending.iter().for_each(|(id, channel)| channel.end(id, reply));
+        ending.iter().for_each(|(id, channel)| channel.end(id, error.cloned().map(Err)));
     }
 }
 
@@ -146,7 +146,7 @@ impl Channel {
         self.has_ended.load(SeqCst)
     }
 
-    fn end(&self, id: &Id, reply: Option<&Result<JsonObject, ErrorData>>) {
+    fn end(&self, id: &Id, reply: Option<Result<JsonObject, ErrorData>>) {
         self.end_with(id, reply.map(|reply| Outgoing::Reply(id, reply)));
     }
 
@@ -216,7 +216,7 @@ impl Outbound for Channel {
 }
 
 impl Ticket {
-    pub(super) fn reply(self, reply: &Result<JsonObject, ErrorData>) {
+    pub(super) fn reply(self, reply: Result<JsonObject, ErrorData>) {
         self.channel.end(&self.id, Some(reply));
     }
 
@@ -237,7 +237,7 @@ impl Ticket {
             if self.channel.has_ended() { Poll::Ready(None) } else { Poll::Pending }
         });
         if let Some(reply) = output.await {
-            self.reply(&reply);
+            self.reply(reply);
         }
     }
 }
@@ -247,7 +247,7 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         if !self.channel.has_ended() {
             let failure = ErrorData::internal_error("the request failed", None);
-            self.channel.end(&self.id, Some(&Err(failure)));
+            self.channel.end(&self.id, Some(Err(failure)));
         }
     }
 }

@@ -172,7 +172,10 @@ fn tool_success(
         structured = Some(json);
     }
     content.extend(produced.into_messages().map(|it| it.content.on(revision)));
-    let result = JsonObject::sized(USUAL_BYTES).with("content", &content);
+    // Escapes lengthen text a little. Growing a large buffer would copy it.
+    let text: usize =
+        content.iter().filter_map(ContentBlock::as_text).map(|it| it.text.len()).sum();
+    let result = JsonObject::sized(USUAL_BYTES + text + text / 4).with("content", &content);
     Ok(result.with_some("structuredContent", structured).with("isError", &false))
 }
 

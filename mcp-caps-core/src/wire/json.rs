@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+/// About what a message takes beyond its result or its params.
+pub(super) const ENVELOPE_BYTES: usize = 96;
 const ALWAYS_JSON: &str = "every key is a string";
 
 pub(crate) fn json_text(json: &impl Serialize) -> String {
@@ -19,7 +21,7 @@ pub(crate) struct JsonObject(Vec<u8>);
 impl JsonObject {
     /// An object with room for about this much text.
     pub(crate) fn sized(bytes: usize) -> Self {
-        Self(Vec::with_capacity(bytes))
+        Self(Vec::with_capacity(bytes + ENVELOPE_BYTES))
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -46,7 +48,7 @@ impl JsonObject {
     /// Adds a list of values that are JSON already.
     pub(crate) fn with_list(mut self, name: &'static str, items: &[impl AsRef<str>]) -> Self {
         let out = self.member(name);
-        out.reserve(items.iter().map(|it| it.as_ref().len() + 1).sum());
+        out.reserve(items.iter().map(|it| it.as_ref().len() + 1).sum::<usize>() + ENVELOPE_BYTES);
         out.push(b'[');
         for (index, item) in items.iter().enumerate() {
             out.extend((index > 0).then_some(b','));
@@ -61,6 +63,19 @@ impl JsonObject {
         out.push(b'{');
         out.extend_from_slice(&self.0);
         out.push(b'}');
+    }
+
+    /// `prefix` and then the object, in the object's own buffer.
+    pub(super) fn into_text_after(self, prefix: &[u8]) -> Vec<u8> {
+        let (mut text, start) = (self.0, prefix.len() + 1);
+        let end = text.len();
+        text.reserve_exact(start + 8);
+        text.resize(start + end, 0);
+        text.copy_within(..end, start);
+        text[..prefix.len()].copy_from_slice(prefix);
+        text[prefix.len()] = b'{';
+        text.push(b'}');
+        text
     }
 
     /// For rmcp, which takes its own types.

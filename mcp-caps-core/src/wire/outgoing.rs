@@ -5,12 +5,11 @@ use rmcp::ErrorData;
 
 use super::{
     id::Id,
-    json::{JsonObject, write_json},
+    json::{ENVELOPE_BYTES, JsonObject, write_json},
 };
 
-#[derive(Clone, Copy)]
 pub(crate) enum Outgoing<'a> {
-    Reply(&'a Id, &'a Result<JsonObject, ErrorData>),
+    Reply(&'a Id, Result<JsonObject, ErrorData>),
     /// The reply to a message too malformed to reach a method.
     Refusal(Option<&'a Id>, &'a ErrorData),
     /// The replies to a batch's requests, each written already.
@@ -37,32 +36,29 @@ pub(crate) trait Outlet: Send + Sync {
 impl Outgoing<'_> {
     /// Writes it on one line, with no line end.
     pub(crate) fn write_to(self, out: &mut Vec<u8>) {
-        let start = |out: &mut Vec<u8>, id: Option<&Id>, next: &[u8]| {
-            out.extend_from_slice(br#"{"jsonrpc":"2.0","#);
-            if let Some(id) = id {
-                out.extend_from_slice(br#""id":"#);
-                write_json(out, id);
-                out.push(b',');
-            }
-            out.extend_from_slice(next);
-        };
         let error = |out: &mut Vec<u8>, id, error: &ErrorData| {
-            start(out, id, br#""error":"#);
+            begin(out, id, br#""error":"#);
             write_json(out, error);
         };
         let call = |out: &mut Vec<u8>, id, method: &str, params: &JsonObject| {
-            start(out, id, br#""method":"#);
+            out.reserve(params.len() + ENVELOPE_BYTES);
+            begin(out, id, br#""method":"#);
             write_json(out, method);
             out.extend_from_slice(br#","params":"#);
             params.write_to(out);
         };
         match self {
+            // Moving a large result within its own buffer spares the allocation of a second.
+            Self::Reply(id, Ok(result)) if out.is_empty() && out.capacity() < result.len() => {
+                out.reserve(ENVELOPE_BYTES);
+                begin(out, Some(id), br#""result":"#);
+                *out = result.into_text_after(out);
+            }
             Self::Reply(id, Ok(result)) => {
-                out.reserve(result.len() + 64);
-                start(out, Some(id), br#""result":"#);
+                begin(out, Some(id), br#""result":"#);
                 result.write_to(out);
             }
-            Self::Reply(id, Err(failure)) => error(out, Some(id), failure),
+            Self::Reply(id, Err(failure)) => error(out, Some(id), &failure),
             Self::Refusal(id, failure) => error(out, id, failure),
             Self::Notification(method, params) => call(out, None, method, params),
             Self::Question(id, method, params) => call(out, Some(id), method, params),
@@ -75,9 +71,19 @@ impl Outgoing<'_> {
         out.push(b'}');
     }
 
-    pub(crate) fn to_bytes(self) -> Vec<u8> {
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.write_to(&mut bytes);
         bytes
     }
+}
+
+fn begin(out: &mut Vec<u8>, id: Option<&Id>, next: &[u8]) {
+    out.extend_from_slice(br#"{"jsonrpc":"2.0","#);
+    if let Some(id) = id {
+        out.extend_from_slice(br#""id":"#);
+        write_json(out, id);
+        out.push(b',');
+    }
+    out.extend_from_slice(next);
 }

@@ -63,7 +63,11 @@ impl<'a> Members<'a> {
     }
 
     pub(crate) fn text(&self, name: &str) -> Result<Cow<'a, str>, ErrorData> {
-        self.required(name).map(|Text(text)| text)
+        let plain = self.raw(name)?.and_then(|it| it.get().strip_prefix('"')?.strip_suffix('"'));
+        match plain.filter(|it| !it.contains('\\')) {
+            Some(text) => Ok(text.into()),
+            None => self.required::<String>(name).map(Into::into),
+        }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &'a RawValue)> {

@@ -2,9 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum_core::body::{Body, BodyDataStream};
+use axum_core::body::Body;
 use bytes::Bytes;
-use futures::StreamExt;
+use futures::{
+    FutureExt, StreamExt,
+    stream::{self, BoxStream},
+};
 use http::StatusCode;
 use http_body::Body as _;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -21,6 +24,8 @@ const FREE_BYTES: usize = 64 * 1024;
 /// Each byte puts a body's deadline off by this much. A slower upload counts as stalled.
 const TIME_PER_BYTE: Duration = Duration::from_millis(1);
 
+type Chunks = BoxStream<'static, Result<Bytes, axum_core::Error>>;
+
 pub(super) enum Received {
     Whole(Bytes),
     TooLarge(Scan),
@@ -29,11 +34,30 @@ pub(super) enum Received {
 pub(super) async fn read(
     body: Body,
     limits: &Limits,
-    (budget, owner): (&Arc<Quota>, &Owner),
+    budget: (&Arc<Quota>, &Owner),
 ) -> Result<Received, Rejection> {
     let stated = body.size_hint().exact().map(|it| usize::try_from(it).unwrap_or(usize::MAX));
-    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
-    let (mut share, mut deadline) = (budget.nothing(owner), None::<Instant>);
+    let mut chunks = body.into_data_stream();
+    // Most bodies come whole with their headers, and need neither a deadline nor a copy.
+    match chunks.next().now_or_never() {
+        Some(Some(Ok(all))) if stated == Some(all.len()) && all.len() <= limits.message_bytes => {
+            Ok(Received::Whole(all))
+        }
+        Some(None) => Ok(Received::Whole(Bytes::new())),
+        first => {
+            let chunks = stream::iter(first.flatten()).chain(chunks).boxed();
+            Box::pin(gather(chunks, stated, limits, budget)).await
+        }
+    }
+}
+
+async fn gather(
+    mut chunks: Chunks,
+    stated: Option<usize>,
+    limits: &Limits,
+    (budget, owner): (&Arc<Quota>, &Owner),
+) -> Result<Received, Rejection> {
+    let (mut bytes, mut share, mut deadline) = (Vec::new(), budget.nothing(owner), None::<Instant>);
     let mut is_too_large = stated.is_some_and(|it| it > limits.message_bytes);
     while !is_too_large {
         let latest = sleep(limits.read_deadline).deadline();
@@ -49,9 +73,6 @@ pub(super) async fn read(
                 return Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, problem));
             }
         };
-        if bytes.is_empty() && stated == Some(chunk.len()) {
-            return Ok(Received::Whole(chunk));
-        }
         deadline = due.checked_add(TIME_PER_BYTE * u32::try_from(chunk.len()).unwrap_or(u32::MAX));
         let total = bytes.len() + chunk.len();
         is_too_large = total > limits.message_bytes;
@@ -72,7 +93,7 @@ pub(super) async fn read(
 }
 
 /// Reads on for a while, since most clients look for a reply only once they have sent everything.
-async fn discard(mut chunks: BodyDataStream, limits: &Limits, mut look: impl FnMut(&[u8])) {
+async fn discard(mut chunks: Chunks, limits: &Limits, mut look: impl FnMut(&[u8])) {
     let reading = async {
         while let Ok(Some(Ok(chunk))) = timeout(Duration::from_secs(1), chunks.next()).await {
             look(&chunk);

@@ -41,6 +41,16 @@ enum Context {
     Alone(Connection),
 }
 
+/// A request that the server has taken.
+struct Posted {
+    reader: Reader,
+    context: Context,
+    /// The id of the session that it opened.
+    opened: Option<HeaderValue>,
+    /// Its status, if it is refused as malformed.
+    refusal: StatusCode,
+}
+
 impl Context {
     fn connection(&self) -> &Connection {
         match self {
@@ -67,19 +77,45 @@ impl Endpoint {
     }
 
     /// For a request whose `Host` and `Origin` have passed.
-    pub(super) async fn respond(&self, parts: Parts, body: Body) -> Result<Response, Rejection> {
+    pub(super) async fn respond(
+        &self,
+        parts: Arc<Parts>,
+        body: Body,
+    ) -> Result<Response, Rejection> {
         self.access.authenticate(&parts)?;
-        let parts = Arc::new(parts);
         let sender = Sender::of_http(parts.clone());
         let unknown = || Rejection::new(StatusCode::NOT_FOUND, "Session not found");
-        let session = session_id(&parts.headers)?
-            .map(|id| Ok((id, self.sessions.visit(id, &sender.owner).ok_or_else(unknown)?)))
-            .transpose()?;
-        match (&parts.method, session) {
-            (&Method::POST, session) => {
-                self.post(&parts, body, sender, session.map(|it| it.1)).await
-            }
-            (&Method::GET, Some((_, visit))) => self.get(&parts.headers, visit),
+        let id = session_id(&parts.headers)?;
+        let session = id.map(|id| self.sessions.visit(id, &sender.owner).ok_or_else(unknown));
+        let session = session.transpose()?;
+        if parts.method != Method::POST {
+            return self.get_or_delete(&parts, id.zip(session));
+        }
+        let accepted = content_types(&parts.headers)?;
+        let received =
+            body::read(body, self.engine.limits(), (&self.uploads, &sender.owner)).await?;
+        // Once the request is let go of, its connection can use the same buffer for the next.
+        let posted = self.post(&{ parts }.headers, received, sender, session, accepted)?;
+        let Some(Posted { reader, context, opened, refusal }) = posted else {
+            return Ok(response::empty(StatusCode::ACCEPTED));
+        };
+        let mut response = self.reply(reader, context, accepted).await;
+        if response.status() == StatusCode::BAD_REQUEST {
+            *response.status_mut() = refusal;
+        }
+        if let Some(id) = opened {
+            response.headers_mut().insert(&SESSION_ID, id);
+        }
+        Ok(response)
+    }
+
+    fn get_or_delete(
+        &self,
+        request: &Parts,
+        session: Option<(&str, Visit)>,
+    ) -> Result<Response, Rejection> {
+        match (&request.method, session) {
+            (&Method::GET, Some((_, visit))) => self.get(&request.headers, visit),
             (&Method::DELETE, Some((id, _))) => {
                 self.sessions.end(id);
                 Ok(response::empty(StatusCode::NO_CONTENT))
@@ -91,16 +127,17 @@ impl Endpoint {
         }
     }
 
-    async fn post(
+    /// Hands a body to the server. `None` if nothing in it awaits a reply.
+    fn post(
         &self,
-        parts: &Parts,
-        body: Body,
+        headers: &HeaderMap,
+        received: Received,
         sender: Sender,
         session: Option<Visit>,
-    ) -> Result<Response, Rejection> {
-        let (limits, accepted) = (self.engine.limits(), content_types(&parts.headers)?);
-        let received = body::read(body, limits, (&self.uploads, &sender.owner)).await?;
-        let (frame, refusal) = match &received {
+        accepted: Accepted,
+    ) -> Result<Option<Posted>, Rejection> {
+        let limits = self.engine.limits();
+        let (mut frame, refusal) = match &received {
             Received::Whole(bytes) => (decode(bytes, limits), StatusCode::BAD_REQUEST),
             Received::TooLarge(scan) => {
                 (refuse_too_large(scan, limits), StatusCode::PAYLOAD_TOO_LARGE)
@@ -110,83 +147,75 @@ impl Endpoint {
             Stream::new(if accepted.events { Purpose::Events } else { Purpose::ReplyAlone });
         let (reader, outlet) = (stream.read(None), stream as Arc<dyn Outlet>);
         let is_opening = session.is_none() && opens_session(&frame);
-        let (served, frame) = match session {
-            Some(visit) => (Context::InSession(visit), frame),
+        let context = match session {
+            Some(visit) => Context::InSession(visit),
             None if is_opening => {
                 let visit = self.sessions.begin(&self.engine, &sender.owner);
-                let visit = visit.map_err(|it| Rejection(StatusCode::SERVICE_UNAVAILABLE, it))?;
-                (Context::InSession(visit), frame)
+                Context::InSession(
+                    visit.map_err(|it| Rejection(StatusCode::SERVICE_UNAVAILABLE, it))?,
+                )
             }
             None => {
-                let connection = Connection::new(self.engine.clone(), outlet.clone());
-                (Context::Alone(connection), self.with_headers_checked(frame, &parts.headers))
+                self.check_mirrors(&mut frame, headers);
+                Context::Alone(Connection::new(self.engine.clone(), outlet.clone()))
             }
         };
-        let without_reply = match &frame {
-            _ if frame.messages().iter().any(Message::awaits_reply) => None,
-            Frame::One(Message::Unanswerable(error)) => Some(Err(error.clone())),
+        let connection = context.connection();
+        let awaits_reply = match &frame {
+            _ if frame.messages().iter().any(Message::awaits_reply) => Ok(true),
+            Frame::One(Message::Unanswerable(error)) => Err(error.clone()),
             Frame::One(Message::Answer(_, Err(error))) if refusal != StatusCode::BAD_REQUEST => {
-                Some(Err(error.clone()))
+                Err(error.clone())
             }
-            Frame::Batch(_)
-                if !served.connection().revision().is_some_and(Revision::has_batches) =>
-            {
-                Some(Err(no_batches()))
+            Frame::Batch(_) if !connection.revision().is_some_and(Revision::has_batches) => {
+                Err(no_batches())
             }
-            _ => Some(Ok(response::empty(StatusCode::ACCEPTED))),
+            _ => Ok(false),
         };
-        served.connection().receive(frame, sender, &outlet);
-        drop(received);
-        if let Some(response) = without_reply {
-            return response.map_err(|error| Rejection(refusal, error));
-        }
-        let opened = match &served {
-            Context::InSession(visit) if is_opening && visit.connection().revision().is_some() => {
+        connection.receive(frame, sender, &outlet);
+        let opened = match &context {
+            Context::InSession(visit) if is_opening && connection.revision().is_some() => {
                 HeaderValue::try_from(self.sessions.add(visit)).ok()
             }
             _ => None,
         };
-        let mut response = self.reply(reader, served, accepted).await;
-        if response.status() == StatusCode::BAD_REQUEST {
-            *response.status_mut() = refusal;
-        }
-        response.headers_mut().extend(opened.map(|id| (SESSION_ID.clone(), id)));
-        Ok(response)
+        let awaits_reply = awaits_reply.map_err(|error| Rejection(refusal, error))?;
+        Ok(awaits_reply.then_some(Posted { reader, context, opened, refusal }))
     }
 
-    fn with_headers_checked<'a>(&self, frame: Frame<'a>, headers: &HeaderMap) -> Frame<'a> {
-        let Frame::One(Message::Request(request)) = &frame else { return frame };
-        match self.mirrors.check(headers, request) {
-            Ok(()) => frame,
-            Err(error) => Frame::One(Message::Invalid(Some(request.id.clone()), error)),
+    fn check_mirrors(&self, frame: &mut Frame<'_>, headers: &HeaderMap) {
+        if let Frame::One(Message::Request(request)) = frame
+            && let Err(error) = self.mirrors.check(headers, request)
+        {
+            *frame = Frame::One(Message::Invalid(Some(request.id.clone()), error));
         }
     }
 
     /// Sends no header until it must, since a reply that comes alone has a status of its own.
-    async fn reply(&self, reader: Reader, served: Context, accepted: Accepted) -> Response {
+    async fn reply(&self, reader: Reader, context: Context, accepted: Accepted) -> Response {
         let keep_alive = self.engine.limits().keep_alive;
-        let patience = if accepted.events && served.is_primed() { PROMPTLY } else { keep_alive };
+        let patience = if accepted.events && context.is_primed() { PROMPTLY } else { keep_alive };
         match tokio::time::timeout(patience, reader.start()).await {
-            Ok(Start::Alone(ending, Some(reply))) => {
-                let status = ending.status(matches!(served, Context::InSession(_)));
+            Ok(Start::Alone(ending)) => {
+                let status = ending.status(matches!(context, Context::InSession(_)));
                 if accepted.json || status != StatusCode::OK {
-                    return response::json(status, reply);
+                    return response::json(status, reader.into_reply());
                 }
             }
             Ok(_) if !accepted.events => return response::empty(StatusCode::ACCEPTED),
             _ => {}
         }
         if !accepted.events {
-            return response::late_json(reader, keep_alive, served);
+            return response::late_json(reader, keep_alive, context);
         }
-        let numbering = match &served {
+        let numbering = match &context {
             Context::InSession(visit) => Some(Numbering {
                 stream: visit.make_resumable(&reader.stream),
-                is_primed: served.is_primed(),
+                is_primed: context.is_primed(),
             }),
             Context::Alone(_) => None,
         };
-        response::events(reader, numbering, keep_alive, served, pending::<()>())
+        response::events(reader, numbering, keep_alive, context, pending::<()>())
     }
 
     fn get(&self, headers: &HeaderMap, visit: Visit) -> Result<Response, Rejection> {
@@ -211,9 +240,9 @@ impl Endpoint {
         let stop = async move {
             if stream == STANDALONE { over.cancelled().await } else { pending().await }
         };
-        let served = Context::InSession(visit);
-        let numbering = Some(Numbering { stream, is_primed: served.is_primed() });
-        Ok(response::events(reader, numbering, self.engine.limits().keep_alive, served, stop))
+        let context = Context::InSession(visit);
+        let numbering = Some(Numbering { stream, is_primed: context.is_primed() });
+        Ok(response::events(reader, numbering, self.engine.limits().keep_alive, context, stop))
     }
 }
 

@@ -1,20 +1,22 @@
 //! Accepting connections, and dealing them out to protocol threads, where they stay.
 
-use std::{io, net::SocketAddr, pin::pin, time::Duration};
-
-use axum_core::body::Body;
-use futures::FutureExt;
-use http::{Request, StatusCode};
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::{
-    net::{TcpListener, TcpStream},
-    runtime::Handle,
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    net::{self, SocketAddr},
+    sync::{Arc, Mutex},
+    time::Duration,
 };
+
+use futures::FutureExt;
+use tokio::{net::TcpListener, runtime::Handle};
 use tokio_util::task::TaskTracker;
 
-use super::{HttpService, response::Rejection};
-use crate::transport::signals;
+use super::{HttpService, activity::Activity, connection};
+use crate::{Lock, transport::signals, wire::over_limit};
+
+/// Each open connection, oldest first.
+type Open = Arc<Mutex<BTreeMap<u64, Arc<Activity>>>>;
 
 /// Serves until a signal comes, on this thread's runtime and on `others`.
 pub(super) async fn serve(
@@ -44,46 +46,69 @@ async fn accept(
     runtimes: &[Handle],
     connections: &TaskTracker,
 ) {
-    for runtime in runtimes.iter().cycle() {
-        match listener.accept().await.and_then(|it| it.0.into_std()) {
-            Ok(socket) => {
-                let serving = serve_connection(socket, service.clone()).map(|served| {
-                    drop(
-                        served.inspect_err(|error| tracing::debug!(%error, "a connection failed")),
-                    );
-                });
-                runtime.spawn(connections.track_future(serving).boxed());
-            }
+    let (open, most) = (Open::default(), most_connections(service.engine().limits().connections));
+    for (number, runtime) in (0..).zip(runtimes.iter().cycle()) {
+        let socket = match listener.accept().await.and_then(|it| it.0.into_std()) {
+            Ok(socket) => socket,
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
+                evict_one(&open);
                 tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
             }
+        };
+        if open.locked().len() >= most && !evict_one(&open) {
+            turn_away(socket, most);
+            continue;
+        }
+        let (open, activity) = (open.clone(), Arc::new(Activity::default()));
+        open.locked().insert(number, activity.clone());
+        let serving = connection::serve(socket, service.clone(), activity).map(move |served| {
+            open.locked().remove(&number);
+            drop(served.inspect_err(|reason| tracing::debug!(%reason, "a connection was closed")));
+        });
+        runtime.spawn(connections.track_future(serving).boxed());
+        // A connection that was evicted gives its descriptor back only once its task has run.
+        while connections.len() > most.saturating_add(SPARE_DESCRIPTORS / 4) {
+            tokio::time::sleep(Duration::from_millis(1)).await;
         }
     }
 }
 
-async fn serve_connection(socket: std::net::TcpStream, service: HttpService) -> io::Result<()> {
-    // Nagle's algorithm would hold the end of each streamed reply back for 40 ms.
-    socket.set_nodelay(true)?;
-    let route = service_fn(|request: Request<Incoming>| match request.uri().path() {
-        "/mcp" | "/mcp/" => service.respond(request.map(Body::new)),
-        _ => {
-            let problem = "this server speaks Streamable HTTP at /mcp";
-            std::future::ready(Ok(Rejection::new(StatusCode::NOT_FOUND, problem).into_response()))
-                .boxed()
-        }
-    });
-    let engine = service.engine();
-    let mut connection = pin!(
-        http1::Builder::new()
-            .timer(TokioTimer::new())
-            .header_read_timeout(engine.limits().read_deadline)
-            .serve_connection(TokioIo::new(TcpStream::from_std(socket)?), route)
-    );
-    tokio::select! {
-        biased;
-        served = &mut connection => return served.map_err(io::Error::other),
-        () = engine.shutdown.closing.cancelled() => connection.as_mut().graceful_shutdown(),
-    }
-    connection.await.map_err(io::Error::other)
+/// Closes the connection that is least missed, so that silent ones cannot keep clients out.
+fn evict_one(open: &Open) -> bool {
+    let mut open = open.locked();
+    let ranked = open.iter().rev().filter_map(|(number, it)| Some((it.expendability()?, *number)));
+    let evicted = ranked.max_by_key(|it| it.0).and_then(|it| open.remove(&it.1));
+    evicted.inspect(|it| it.eviction.notify_one()).is_some()
+}
+
+fn turn_away(mut socket: net::TcpStream, most: usize) {
+    let text = over_limit(most, "connections").message;
+    let head = "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1";
+    let response = format!("{head}\r\ncontent-length: {}\r\n\r\n{text}", text.len());
+    // Closing with input unread would reset the connection, and lose the response.
+    drop(io::copy(&mut io::Read::take(&socket, 1 << 16), &mut io::sink()));
+    drop(socket.write_all(response.as_bytes()));
+}
+
+/// For the handlers' own files and sockets.
+const SPARE_DESCRIPTORS: usize = 128;
+
+/// Asks the system for enough descriptors, and makes do with what it gives.
+#[cfg(unix)]
+fn most_connections(wanted: usize) -> usize {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+
+    let mut limit = getrlimit(Resource::Nofile);
+    let needed = (wanted as u64).saturating_add(1024).min(limit.maximum.unwrap_or(u64::MAX));
+    limit.current = limit.current.map(|it| it.max(needed));
+    let _ = setrlimit(Resource::Nofile, limit);
+    let given = getrlimit(Resource::Nofile).current.and_then(|it| usize::try_from(it).ok());
+    given.map_or(wanted, |given| wanted.min(given - SPARE_DESCRIPTORS.min(given / 2)))
+}
+
+#[cfg(not(unix))]
+fn most_connections(wanted: usize) -> usize {
+    wanted
 }

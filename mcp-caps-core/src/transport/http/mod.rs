@@ -1,7 +1,9 @@
 //! Streamable HTTP, for both eras on one endpoint.
 
 mod access;
+mod activity;
 mod body;
+mod connection;
 mod endpoint;
 mod listener;
 mod mirrors;

@@ -29,7 +29,7 @@ impl Rejection {
     pub(super) fn into_response(self) -> Response {
         let Self(status, error) = self;
         tracing::debug!(%status, reason = %error.message, "turned a request away");
-        let mut response = json(status, Outgoing::Refusal(None, &error).to_bytes());
+        let mut response = json(status, Outgoing::Refusal(None, &error).into_bytes());
         let (name, value) = match status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::METHOD_NOT_ALLOWED => (header::ALLOW, "POST"),

@@ -106,6 +106,7 @@ impl Service<Request<Body>> for Admitted {
 
     fn call(&mut self, request: Request<Body>) -> Responding {
         let (endpoint, (parts, body)) = (self.0.clone(), request.into_parts());
+        let parts = Arc::new(parts);
         Box::pin(async move {
             Ok(endpoint.respond(parts, body).await.unwrap_or_else(Rejection::into_response))
         })

@@ -67,7 +67,9 @@ pub(super) enum Ending {
 /// How a stream begins.
 pub(super) enum Start {
     /// It has ended, and nothing came before its reply.
-    Alone(Ending, Option<Bytes>),
+    Alone(Ending),
+    /// It has ended with nothing to say.
+    Silent,
     More,
 }
 
@@ -98,7 +100,8 @@ impl Stream {
     }
 
     pub(super) fn keep_for_resuming(&self, bytes: usize) {
-        self.state.locked().keeps = Some(bytes);
+        let mut state = self.state.locked();
+        (state.keeps, state.finished_at) = (Some(bytes), state.ending.map(|_| Instant::now()));
     }
 
     /// Reads on from the message after `position`, or else from the first that nobody has read.
@@ -167,13 +170,13 @@ impl State {
 impl Outlet for Stream {
     fn send(&self, message: Outgoing<'_>) -> bool {
         self.purpose != Purpose::ReplyAlone && {
-            let message = message.to_bytes();
+            let message = message.into_bytes();
             self.state.locked().push(message)
         }
     }
 
     fn finish(&self, reply: Option<Outgoing<'_>>) {
-        let ending = match reply {
+        let ending = match &reply {
             None => Ending::NoReply,
             Some(Outgoing::Reply(_, Err(error))) => Ending::Error(error.code),
             Some(Outgoing::Refusal(..) | Outgoing::Batch { is_refused: true, .. }) => {
@@ -181,12 +184,13 @@ impl Outlet for Stream {
             }
             Some(_) => Ending::Result,
         };
-        let reply = reply.map(Outgoing::to_bytes);
+        let reply = reply.map(Outgoing::into_bytes);
         let mut state = self.state.locked();
         if let Some(reply) = reply {
             state.push(reply);
         }
-        (state.ending, state.finished_at) = (Some(ending), Some(Instant::now()));
+        state.ending = Some(ending);
+        state.finished_at = state.keeps.map(|_| Instant::now());
         state.wake();
     }
 
@@ -217,11 +221,17 @@ impl Reader {
                     state.waker = Some(cx.waker().clone());
                     return Poll::Pending;
                 }
-                (Some(Ending::NoReply), 1..) | (None, _) | (_, 2..) => Start::More,
-                (Some(ending), _) => Start::Alone(ending, state.messages.front().cloned()),
+                (Some(_), 0) => Start::Silent,
+                (Some(Ending::NoReply) | None, _) | (_, 2..) => Start::More,
+                (Some(ending), 1) => Start::Alone(ending),
             })
         })
         .await
+    }
+
+    /// The reply of a stream that has nothing else.
+    pub(super) fn into_reply(self) -> Bytes {
+        self.stream.state.locked().messages.pop_front().unwrap_or_default()
     }
 
     /// The next message and its number. `None` at the end, or once a newer reader has come.

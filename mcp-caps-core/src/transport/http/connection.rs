@@ -1,0 +1,69 @@
+//! Serving one HTTP connection.
+
+use std::{io, net, pin::pin, sync::Arc};
+
+use axum_core::body::Body;
+use futures::{FutureExt, TryFutureExt, future::ready};
+use http::{Request, StatusCode};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpStream;
+
+use super::{
+    HttpService,
+    activity::{Activity, Phase, WatchedBody, WatchedSocket},
+    response::Rejection,
+};
+
+/// The most that a request's headers can take. It bounds what each connection buffers.
+const BUFFER_BYTES: usize = 64 * 1024;
+
+pub(super) async fn serve(
+    socket: net::TcpStream,
+    service: HttpService,
+    activity: Arc<Activity>,
+) -> io::Result<()> {
+    // Nagle's algorithm would hold the end of each streamed reply back for 40 ms.
+    socket.set_nodelay(true)?;
+    let socket = TokioIo::new(WatchedSocket(TcpStream::from_std(socket)?, activity.clone()));
+    let route = service_fn(|request: Request<Incoming>| {
+        activity.begin_request();
+        let request = request.map(|body| WatchedBody {
+            body,
+            activity: activity.clone(),
+            then: Phase::Serving,
+        });
+        let responding = match request.uri().path() {
+            "/mcp" | "/mcp/" => service.respond(request.map(Body::new)),
+            _ => {
+                let problem = "this server speaks Streamable HTTP at /mcp";
+                ready(Ok(Rejection::new(StatusCode::NOT_FOUND, problem).into_response())).boxed()
+            }
+        };
+        let activity = activity.clone();
+        responding.map_ok(|it| it.map(|body| WatchedBody { body, activity, then: Phase::Idle }))
+    });
+    let mut builder = http1::Builder::new();
+    builder.max_buf_size(BUFFER_BYTES).header_read_timeout(None);
+    let (mut connection, engine) =
+        (pin!(builder.serve_connection(socket, route)), service.engine());
+    // A task of its own, so that it is not polled with each request.
+    let (limits, closing, watched) =
+        (engine.limits().clone(), engine.shutdown.closing.clone(), activity.clone());
+    let (stop, stopped) = tokio::sync::oneshot::channel();
+    let _watch = tokio_util::task::AbortOnDropHandle::new(crate::spawn(async move {
+        let ending = tokio::select! {
+            reason = watched.expiry(&limits) => Err(reason),
+            () = watched.eviction.notified() => Err("a new connection needed its place"),
+            () = closing.cancelled() => Ok(()),
+        };
+        let _ = stop.send(ending);
+    }));
+    tokio::select! {
+        biased;
+        served = &mut connection => return served.map_err(io::Error::other),
+        ending = stopped => ending.unwrap_or(Ok(())).map_err(io::Error::other)?,
+    }
+    connection.as_mut().graceful_shutdown();
+    connection.await.map_err(io::Error::other)
+}
