@@ -53,8 +53,8 @@ impl Accepted {
         // For each type: how exactly the best range names it, and whether that range takes it.
         let (mut best, mut is_empty) = ([(0, false); 2], true);
         let values = headers.get_all(header::ACCEPT).into_iter().filter_map(|it| it.to_str().ok());
-        for range in values.flat_map(|it| it.split(',')).filter(|it| !it.trim().is_empty()) {
-            let mut parts = range.split(';').map(str::trim);
+        for range in values.flat_map(|it| it.split(',')).filter(|it| !it.trim_ascii().is_empty()) {
+            let mut parts = range.split(';').map(str::trim_ascii);
             let name = parts.next().unwrap_or_default();
             let is_taken =
                 !parts.any(|it| it.strip_prefix("q=").is_some_and(|q| q.parse() == Ok(0.0)));
