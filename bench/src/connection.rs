@@ -7,7 +7,7 @@ use std::{
 };
 
 use memchr::memmem::Finder;
-use nix::{time::clock_getcpuclockid, unistd::Pid};
+use nix::{sys::signal, time::clock_getcpuclockid, unistd::Pid};
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +68,10 @@ impl Process {
         )
     }
 
+    pub fn kill(&self) {
+        let _ = signal::kill(Pid::from_raw(self.0.id() as i32), signal::SIGKILL);
+    }
+
     /// Of all its threads.
     pub fn cpu_micros(&self) -> f64 {
         let time = clock_getcpuclockid(Pid::from_raw(self.0.id() as i32)).unwrap().now().unwrap();
@@ -84,7 +88,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        drop(self.0.kill());
+        self.kill();
         drop(self.0.wait());
     }
 }

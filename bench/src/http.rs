@@ -4,6 +4,7 @@ use std::{
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     path::Path,
+    sync::Arc,
     time::Duration,
 };
 
@@ -25,12 +26,15 @@ impl Link {
         let connect = |_| TcpStream::connect(address).inspect_err(pause).ok();
         let stream = (0..1000).find_map(connect).expect("the server listens");
         stream.set_nodelay(true).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
         Self { stream: BufReader::with_capacity(1 << 16, stream), headers, is_in_chunks: false }
     }
 
-    fn open(address: &str, era: Era) -> Self {
-        let mut link =
-            Self::connect(address, format!("mcp-protocol-version: {}\r\n", era.revision()));
+    fn open(address: &str, era: Era, headers: &str) -> Self {
+        let mut link = Self::connect(
+            address,
+            format!("{headers}mcp-protocol-version: {}\r\n", era.revision()),
+        );
         if era == Era::Handshake {
             let session = link.shake_hands();
             link.headers += &session;
@@ -113,7 +117,7 @@ impl Link {
 }
 
 struct Links {
-    process: Process,
+    process: Arc<Process>,
     address: String,
     era: Era,
     links: Vec<Link>,
@@ -122,27 +126,32 @@ struct Links {
     last_id: u64,
 }
 
-fn listening(binary: &Path, is_tuned: bool) -> (Process, String) {
+pub fn listening(binary: &Path, is_tuned: bool) -> (Process, String) {
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     (Process::start(binary, is_tuned, &["--http", &address]), address)
 }
 
 pub fn open(binary: &Path, is_tuned: bool, era: Era) -> Box<dyn Connection> {
     let (process, address) = listening(binary, is_tuned);
-    let links = vec![Link::open(&address, era)];
-    Box::new(Links { process, address, era, links, second: None, last_id: 0 })
+    join(Arc::new(process), &address, era, "")
 }
 
-/// What each of `count` sessions adds to the resident memory, once it has been opened and left.
-pub fn kibibytes_of_a_session(binary: &Path, is_tuned: bool, count: usize) -> f64 {
+/// One more client of a server that is running. It sends `headers` with each request.
+pub fn join(process: Arc<Process>, address: &str, era: Era, headers: &str) -> Box<dyn Connection> {
+    let links = vec![Link::open(address, era, headers)];
+    Box::new(Links { process, address: address.into(), era, links, second: None, last_id: 0 })
+}
+
+/// The CPU microseconds and the resident KiB of each of `count` sessions, opened and left.
+pub fn cost_of_a_session(binary: &Path, is_tuned: bool, count: usize) -> (f64, f64) {
     let (process, address) = listening(binary, is_tuned);
     let mut link = Link::connect(&address, String::new());
-    let mut resident_after = |sessions| {
+    let mut spent_after = |sessions| {
         (0..sessions).for_each(|_| drop(link.shake_hands()));
-        process.mebibytes("RssAnon:") * 1024.0
+        (process.cpu_micros(), process.mebibytes("RssAnon:") * 1024.0)
     };
-    let before = resident_after(count / 10);
-    (resident_after(count) - before) / count as f64
+    let (before, after) = (spent_after(count / 10), spent_after(count));
+    ((after.0 - before.0) / count as f64, (after.1 - before.1) / count as f64)
 }
 
 impl Links {
@@ -188,7 +197,7 @@ impl Connection for Links {
         count: usize,
         window: usize,
     ) {
-        self.links.resize_with(window, || Link::open(&self.address, self.era));
+        self.links.resize_with(window, || Link::open(&self.address, self.era, ""));
         let (headers, stem) =
             (self.mirrored(method, params), self.era.stem(method, params.clone()));
         let expected = Finder::new(expected);

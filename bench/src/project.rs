@@ -89,7 +89,12 @@ impl Project {
         Self::edited(toolkit, tools, true, |source| source.replace(&asynchronous, &plain))
     }
 
-    fn edited(toolkit: &str, tools: usize, has_http: bool, edit: impl Fn(String) -> String) -> Self {
+    fn edited(
+        toolkit: &str,
+        tools: usize,
+        has_http: bool,
+        edit: impl Fn(String) -> String,
+    ) -> Self {
         let name = format!("{toolkit}-{tools}{}", if has_http { "-http" } else { "" });
         let server = toolkit.trim_end_matches("-libraries");
         let template =

@@ -139,6 +139,6 @@ pub fn on_http(report: &mut Report) {
     let open = |at: usize, era| http::open(&binaries[at], is_tuned(at), era);
     calls_and_lists(report, ("HTTP", TOOLKITS), ("16 connections", 16, 3200), open);
 
-    let memory = |at: usize| http::kibibytes_of_a_session(&binaries[at], is_tuned(at), 900);
+    let memory = |at: usize| http::cost_of_a_session(&binaries[at], is_tuned(at), 900).1;
     report.row("an idle HTTP session", "KiB", &NAMES, &interleaved(3, TOOLKITS, memory));
 }

@@ -5,7 +5,7 @@ use std::{path::Path, process::Command, time::Instant};
 use serde_json::{Value, json};
 
 use crate::{
-    connection::{Connection, Cost, Era},
+    connection::{Connection, Cost, Era, Process},
     http,
     project::{Project, workplace},
     report::{Report, figure, heading, interleaved, median},
@@ -43,6 +43,7 @@ pub fn run(_: &mut Report) {
     let [few, many] = [10, 1000].map(|templates| Project::new("wide", templates, true).release());
     requests(&few, &many);
     exchanges(&few);
+    crowds(&few);
     commands(&few, &many);
 }
 
@@ -81,17 +82,47 @@ fn exchanges(few: &Path) {
             it.cost_of(1000, |it, count| (0..count).for_each(|_| confirm(it, tool)))
         });
     }
-    for count in [900, 9000] {
-        on_both(&format!("a task, among {count}"), few, Era::Stateless, |it, _| {
-            it.cost_of(count, |it, count| (0..count).for_each(|_| run_task(it)))
-        });
-    }
+    on_both("a task", few, Era::Stateless, |it, _| {
+        it.cost_of(900, |it, count| (0..count).for_each(|_| run_task(it)))
+    });
     for (numbers, count) in [(10_000, 20), (100_000, 4)] {
         let arguments = json!({ "rows": vec![vec![12345; 10]; numbers / 10] });
         let request = ("tools/call", json!({ "name": "structured", "arguments": arguments }));
         on_both(&format!("{numbers} numbers, checked in and out"), few, Era::Stateless, |it, _| {
             it.load(&request, "structuredContent", count, 1)
         });
+    }
+}
+
+/// Near the default limits, and with limits ten times as high.
+fn crowds(few: &Path) {
+    heading("Many at once", &["CPU for each", "Memory for each"]);
+    let row = |work: String, measure: &dyn Fn() -> (f64, f64)| {
+        let (cpu, memory): (Vec<_>, Vec<_>) = (0..3).map(|_| measure()).unzip();
+        println!("| {work} | {} µs | {} KiB |", figure(median(&cpu)), figure(median(&memory)));
+    };
+    let on_stdio = |count: usize, work: &dyn Fn(&mut dyn Connection)| {
+        let mut connection = stdio::open(few, true, Era::Stateless);
+        connection.request("tools/list", json!({}));
+        let spent = |it: &Process| (it.cpu_micros(), it.mebibytes("VmHWM:") * 1024.0);
+        let before = spent(connection.process());
+        work(&mut *connection);
+        let after = spent(connection.process());
+        ((after.0 - before.0) / count as f64, (after.1 - before.1) / count as f64)
+    };
+    let lasting = json!({ "name": "lasting", "arguments": { "name": "done" } });
+    for count in [18_000, 180_000] {
+        row(format!("{count} calls in flight"), &|| {
+            on_stdio(count, &|it| it.repeat("tools/call", &lasting, "done", count, count))
+        });
+    }
+    for count in [9000, 90_000] {
+        row(format!("{count} tasks, each run and fetched"), &|| {
+            on_stdio(count, &|it| (0..count).for_each(|_| run_task(it)))
+        });
+    }
+    for count in [9000, 90_000] {
+        row(format!("{count} sessions"), &|| http::cost_of_a_session(few, true, count));
     }
 }
 
@@ -103,7 +134,7 @@ fn commands(few: &Path, many: &Path) {
         clock.elapsed().as_secs_f64() * 1e3
     };
     let saved = workplace().join("manifest.json");
-    for (handlers, binary) in [("20", few), ("1,010", many)] {
+    for (handlers, binary) in [("21", few), ("1,011", many)] {
         std::fs::write(
             &saved,
             Command::new(binary).args(["manifest", "--json"]).output().unwrap().stdout,
@@ -121,7 +152,7 @@ fn commands(few: &Path, many: &Path) {
     }
 }
 
-fn confirm(connection: &mut dyn Connection, tool: &str) {
+pub fn confirm(connection: &mut dyn Connection, tool: &str) {
     let yes = json!({ "action": "accept", "content": { "confirm": true } });
     let first = connection.request("tools/call", json!({ "name": tool }));
     let reply = if first.get("method").is_some() {
@@ -136,7 +167,7 @@ fn confirm(connection: &mut dyn Connection, tool: &str) {
     assert_eq!(reply["result"]["content"][0]["text"], "done");
 }
 
-fn run_task(connection: &mut dyn Connection) {
+pub fn run_task(connection: &mut dyn Connection) {
     let meta = json!({ "io.modelcontextprotocol/clientCapabilities": { "extensions": { "io.modelcontextprotocol/tasks": {} } } });
     let id: Value = connection.request("tools/call", json!({ "name": "task", "_meta": meta }))["result"]["taskId"].take();
     let mut status = || {

@@ -13,12 +13,17 @@ pub struct Limits {
     pub nesting: usize,
     /// Calls that have not been answered yet. 20,000.
     pub calls_in_flight: usize,
+    /// The arguments of running handlers, subscribed URIs and large HTTP replies that are still
+    /// unsent, together, in bytes. 512 MiB.
+    pub held_bytes: usize,
     /// Handlers that wait for an answer from the client. 10,000.
     pub waiting_handlers: usize,
     /// The arguments of all waiting handlers together, in bytes. 64 MiB.
     pub waiting_bytes: usize,
     /// Tasks, running or finished. 10,000.
     pub tasks: usize,
+    /// The results of finished tasks together, in bytes. 256 MiB.
+    pub task_bytes: usize,
     /// The HTTP bodies that are being read, together, in bytes. 256 MiB.
     pub upload_bytes: usize,
     /// The finished streams that HTTP sessions keep for resuming, together, in bytes. 256 MiB.
@@ -58,9 +63,11 @@ impl Default for Limits {
             message_values: 1 << 20,
             nesting: 100,
             calls_in_flight: 20_000,
+            held_bytes: 512 * MIB,
             waiting_handlers: 10_000,
             waiting_bytes: 64 * MIB,
             tasks: 10_000,
+            task_bytes: 256 * MIB,
             upload_bytes: 256 * MIB,
             resumable_bytes: 256 * MIB,
             connections: 10_000,

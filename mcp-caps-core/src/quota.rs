@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use crate::{
@@ -20,6 +23,7 @@ pub(crate) struct Quota {
     limit: usize,
     what: &'static str,
     taken: Mutex<Taken>,
+    is_tight: AtomicBool,
 }
 
 #[derive(Default)]
@@ -41,12 +45,40 @@ impl Quota {
     const HELD_PER_FREE: usize = 9;
 
     pub(crate) fn new(limit: usize, what: &'static str) -> Arc<Self> {
-        Arc::new(Self { limit, what, taken: Mutex::default() })
+        Arc::new(Self { limit, what, taken: Mutex::default(), is_tight: false.into() })
     }
 
     pub(crate) fn take(self: &Arc<Self>, owner: &Owner, amount: usize) -> Result<Share, ErrorData> {
         let mut share = self.nothing(owner);
         share.grow(amount).map(|()| share)
+    }
+
+    /// For what cannot be refused, such as a result. It can overdraw the quota.
+    pub(crate) fn owe(self: &Arc<Self>, owner: &Owner, amount: usize) -> Share {
+        self.change(&mut self.taken.locked(), owner, |it| it + amount);
+        Share { quota: self.clone(), owner: owner.clone(), amount }
+    }
+
+    /// Whether anyone may be past their share. It takes no lock.
+    pub(crate) fn is_tight(&self) -> bool {
+        self.is_tight.load(Relaxed)
+    }
+
+    fn change(&self, taken: &mut Taken, owner: &Owner, change: impl Fn(usize) -> usize) {
+        let most_of_one = self.limit - self.limit / (Self::HELD_PER_FREE + 1);
+        match &owner.0 {
+            None => taken.total = change(taken.total),
+            Some(owner) => {
+                let held = taken.by_owner.entry(owner.clone()).or_default();
+                let before = std::mem::replace(held, change(*held));
+                // What one owner owes beyond their share must not lock the others out.
+                taken.total = taken.total - before.min(most_of_one) + most_of_one.min(*held);
+                if *held == 0 {
+                    taken.by_owner.remove(owner);
+                }
+            }
+        }
+        self.is_tight.store(taken.total >= most_of_one, Relaxed);
     }
 
     /// A share that has yet to grow.
@@ -57,20 +89,17 @@ impl Quota {
 
 impl Share {
     pub(crate) fn grow(&mut self, amount: usize) -> Result<(), ErrorData> {
-        let Quota { limit, what, taken } = &*self.quota;
+        let Quota { limit, what, taken, .. } = &*self.quota;
         let mut taken = taken.locked();
         let free = limit.checked_sub(taken.total.saturating_add(amount));
         let free = free.ok_or_else(|| over_limit(*limit, what))?;
-        if let Some(owner) = self.owner.0.as_ref().filter(|_| amount > 0) {
-            let held = taken.by_owner.entry(owner.clone()).or_default();
-            if *held > free.saturating_mul(Quota::HELD_PER_FREE) {
-                let message =
-                    format!("this caller holds their share of {limit} {what}: try again later");
-                return Err(ErrorData::internal_error(message, None));
-            }
-            *held += amount;
+        let held = self.owner.0.as_ref().and_then(|it| taken.by_owner.get(it));
+        if held.is_some_and(|held| *held > free.saturating_mul(Quota::HELD_PER_FREE)) {
+            let message =
+                format!("this caller holds their share of {limit} {what}: try again later");
+            return Err(ErrorData::internal_error(message, None));
         }
-        taken.total += amount;
+        self.quota.change(&mut taken, &self.owner, |it| it + amount);
         self.amount += amount;
         Ok(())
     }
@@ -78,18 +107,8 @@ impl Share {
 
 impl Drop for Share {
     fn drop(&mut self) {
-        if self.amount == 0 {
-            return;
-        }
-        let mut taken = self.quota.taken.locked();
-        taken.total -= self.amount;
-        if let Some(owner) = &self.owner.0
-            && let Some(held) = taken.by_owner.get_mut(owner)
-        {
-            *held -= self.amount;
-            if *held == 0 {
-                taken.by_owner.remove(owner);
-            }
+        if self.amount > 0 {
+            self.quota.change(&mut self.quota.taken.locked(), &self.owner, |it| it - self.amount);
         }
     }
 }

@@ -9,4 +9,6 @@ pub(crate) struct Shutdown {
     pub(crate) over: CancellationToken,
     /// What it waits for: requests, tasks and the handlers that they started.
     pub(crate) work: TaskTracker,
+    /// The background jobs that can be told to stop. It waits for them only briefly.
+    pub(crate) jobs: TaskTracker,
 }

@@ -116,8 +116,8 @@ fn a_cancellation_that_races_completion_costs_no_other_reply() {
             replies.iter().filter(|it| it["id"] == id && it.get("result").is_some()).count();
         assert!(count == 1 || count == 0 && id % 2 == 1, "{count} replies to {id}");
     }
-    let ran = worker.started.load(SeqCst);
-    assert!((replies.len()..=400).contains(&ran), "{ran} ran for {} replies", replies.len());
+    assert!(replies.iter().all(|it| it["result"]["isError"] == false));
+    assert!(worker.started.load(SeqCst) >= replies.len());
 }
 
 #[test]

@@ -99,7 +99,8 @@ fn a_batch_is_served_on_its_revision_and_refused_elsewhere() {
 
 #[test]
 fn a_message_past_a_limit_is_refused_under_its_own_id() {
-    let limits = Limits { message_bytes: 200_000, nesting: 10, ..Limits::default() };
+    let limits =
+        Limits { message_bytes: 200_000, nesting: 10, message_values: 100, ..Limits::default() };
     let raw = Raw::open(Server::new(Echo).limits(limits), R4, &[]);
     let call = |value: String| {
         let params = format!(r#"{{"name":"anything","arguments":{{"value":{value}}}}}"#);
@@ -117,6 +118,9 @@ fn a_message_past_a_limit_is_refused_under_its_own_id() {
         "the message is larger than the limit of 200000 bytes"
     );
     assert_eq!(call(nested(8)).unwrap(), "the message nests deeper than the limit of 10");
-    assert!(call(nested(90_000)).is_some());
+    assert_eq!(call(nested(90_000)).unwrap(), "the message nests deeper than the limit of 10");
+    let list = |items| json!(vec![0; items]).to_string();
+    assert_eq!(call(list(100)).unwrap(), "the message holds more than the limit of 100 values");
+    assert_eq!(call(list(80)), None);
     assert_eq!([call(nested(7)), call(tricky(1000))], [None, None]);
 }

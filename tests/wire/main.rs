@@ -13,6 +13,7 @@ mod faults;
 mod features;
 mod forms;
 mod framing;
+mod load;
 mod manifest;
 mod negotiation;
 mod properties;

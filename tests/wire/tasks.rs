@@ -145,3 +145,18 @@ fn a_result_that_was_fetched_makes_way_for_a_new_task() {
     let mut client = connect(Server::shared(builder(1)).limits(limits), R5, TASKS);
     assert!((0..3).all(|_| client.call("build", json!({})).is_ok()));
 }
+
+#[test]
+fn cancelled_tasks_make_way_before_fetched_ones() {
+    let builder = builder(0);
+    let limits = Limits { tasks: 2, ..Limits::default() };
+    let mut raw = Raw::open(Server::shared(builder.clone()).limits(limits), R5, TASKS);
+    builder.gate.add_permits(1);
+    let fetched = start(&mut raw, "build");
+    poll_until(&mut raw, &fetched, |it| it["result"]["status"] == "completed");
+    for _ in 0..5 {
+        let task = start(&mut raw, "deploy");
+        raw.ask("tasks/cancel", task);
+    }
+    assert_eq!(raw.ask("tasks/get", fetched)["result"]["status"], "completed");
+}

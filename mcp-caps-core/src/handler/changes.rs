@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Call, Changed, Hub, Result,
-    param::{Lent, Notifier},
+    param::{AlsoInJobs, Lent},
 };
 use crate::{
     manifest::{Kind, Role},
@@ -48,7 +48,7 @@ macro_rules! list_handles {
         }
 
         impl Lent for $name {
-            type Reach = Notifier;
+            type Reach = AlsoInJobs;
             const ROLE: Role = Role::Feature(Feature::$name);
 
             fn for_call(call: &Arc<Call>) -> Self {
@@ -81,7 +81,7 @@ impl ResourceUpdates {
 }
 
 impl Lent for ResourceUpdates {
-    type Reach = Notifier;
+    type Reach = AlsoInJobs;
     const ROLE: Role = Role::Feature(Feature::ResourceUpdates);
 
     fn for_call(call: &Arc<Call>) -> Self {

@@ -11,7 +11,7 @@ use std::{
 use tokio::sync::Notify;
 
 use super::{Error, Result};
-use crate::{Lock, manifest::Kind, schema::did_you_mean};
+use crate::{Lock, manifest::Kind, quota::Share, schema::did_you_mean};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Changed {
@@ -23,16 +23,16 @@ pub(crate) enum Changed {
 pub(crate) struct Interests {
     pub(crate) lists: Vec<Kind>,
     /// Each subscribed URI as the client spelled it, under its decoded form.
-    resources: HashMap<String, String>,
+    resources: HashMap<String, (String, Share)>,
 }
 
 impl Interests {
     /// False if there are already `most` subscriptions.
-    pub(crate) fn subscribe(&mut self, uri: &str, most: usize) -> bool {
+    pub(crate) fn subscribe(&mut self, uri: &str, bytes: Share, most: usize) -> bool {
         let key = decoded(uri);
         let has_room = self.resources.len() < most || self.resources.contains_key(&key);
         if has_room {
-            self.resources.insert(key, uri.to_owned());
+            self.resources.insert(key, (uri.to_owned(), bytes));
         }
         has_room
     }
@@ -89,7 +89,7 @@ impl Listener {
             Changed::Resource(uri) => {
                 let subscribed =
                     interests.resources.get(uri).or_else(|| interests.resources.get(&decoded(uri)));
-                subscribed.cloned().map(Changed::Resource)
+                subscribed.map(|it| Changed::Resource(it.0.clone()))
             }
         };
         if let Some(change) = wanted {

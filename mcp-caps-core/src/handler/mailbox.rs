@@ -61,6 +61,12 @@ pub(crate) enum Signal {
     Ended(Outcome),
 }
 
+impl Signal {
+    pub(crate) fn is_progress(&self) -> bool {
+        matches!(self, Self::Notice(Notice::Progress { .. }))
+    }
+}
+
 /// Under Replay: the answers and memoised steps of earlier rounds, by identity.
 pub(crate) type Transcript = BTreeMap<String, Value>;
 
@@ -88,15 +94,23 @@ pub(crate) struct Mailbox {
 impl Mailbox {
     /// A handler that outruns its client loses its oldest notices, not the server its memory.
     const MOST_SIGNALS: usize = 4096;
+    /// Past this, a progress report takes the place of the one before.
+    const LONG_QUEUE: usize = 64;
 
     pub(crate) fn post(&mut self, signal: Signal) {
         if self.is_closed {
             return;
         }
-        if self.signals.len() >= Self::MOST_SIGNALS
-            && let Some(oldest) = self.signals.iter().position(|it| matches!(it, Signal::Notice(_)))
-        {
-            self.signals.remove(oldest);
+        let is_chatter = |it: &Signal| matches!(it, Signal::Notice(_)) && !it.is_progress();
+        let surplus = match self.signals.len() {
+            Self::LONG_QUEUE.. if signal.is_progress() => {
+                self.signals.iter().rposition(Signal::is_progress)
+            }
+            Self::MOST_SIGNALS.. => self.signals.iter().position(is_chatter),
+            _ => None,
+        };
+        if let Some(at) = surplus {
+            self.signals.remove(at);
         }
         self.signals.push_back(signal);
         if let Some(driver) = self.driver.take() {
@@ -136,6 +150,10 @@ impl Mailbox {
             let questions = std::mem::take(&mut self.staged);
             self.post(Signal::Questions(questions));
         }
+    }
+
+    pub(crate) fn put_back(&mut self, signal: Signal) {
+        self.signals.push_front(signal);
     }
 
     pub(crate) fn poll_signal(&mut self, cx: &Context<'_>) -> Poll<Signal> {

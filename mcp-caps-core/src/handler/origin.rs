@@ -79,8 +79,12 @@ impl Client {
     }
 
     pub(crate) fn remember_roots(&self, stamp: u64, roots: &[Root]) {
+        const MOST_BYTES: usize = 64 * 1024;
+        let size =
+            |it: &Root| size_of::<Root>() + it.uri.len() + it.name.as_ref().map_or(0, String::len);
         let mut cache = self.roots.locked();
         if cache.changes == stamp
+            && roots.iter().map(size).sum::<usize>() <= MOST_BYTES
             && self.negotiation.granted().contains(Capability::RootsListChanged)
         {
             cache.roots = Some(roots.to_vec());

@@ -85,7 +85,7 @@ pub struct Marker<M>(PhantomData<M>);
 
 /// A guard or a handle: made for one call, and lent to the handler.
 pub trait Lent: Any + Send + Sync {
-    /// [`PerCall`] or [`Notifier`].
+    /// [`PerCall`] or [`AlsoInJobs`].
     type Reach;
     const ROLE: Role;
 
@@ -97,7 +97,7 @@ pub struct Owned;
 pub struct Borrowed;
 pub struct ByReference<Reach>(Reach);
 pub struct PerCall;
-pub struct Notifier;
+pub struct AlsoInJobs;
 pub struct ByValue;
 pub struct InOption;
 

@@ -3,7 +3,7 @@
 #![allow(missing_docs)]
 
 use super::param::{
-    Argument, Borrowed, ByReference, ByValue, InOption, Marker, Notifier, Owned, Param, PerCall,
+    AlsoInJobs, Argument, Borrowed, ByReference, ByValue, InOption, Marker, Owned, Param, PerCall,
     Sort,
 };
 use crate::manifest::Role;
@@ -11,7 +11,7 @@ use crate::manifest::Role;
 type Taken = Argument<Owned>;
 type Text = Argument<Borrowed>;
 type Guard = ByReference<PerCall>;
-type Handle = ByReference<Notifier>;
+type Handle = ByReference<AlsoInJobs>;
 
 macro_rules! rule {
     ($(#[$message:meta])* $rule:ident holds for $($sort:ty),*) => {
@@ -75,7 +75,7 @@ rule! {
     #[diagnostic::on_unimplemented(
         message = "a background job cannot take this",
         label = "it belongs to one call",
-        note = "a job can take `&ToolsChanged`, `&PromptsChanged`, `&ResourcesChanged` and `&ResourceUpdates`"
+        note = "a job can take `&Cancellation`, `&ToolsChanged`, `&PromptsChanged`, `&ResourcesChanged` and `&ResourceUpdates`"
     )]
     OutlivesCalls holds for Handle, ByValue, InOption
 }

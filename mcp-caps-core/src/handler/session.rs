@@ -13,8 +13,11 @@ use crate::{
 /// Makes a newtype over `Arc<Call>` a parameter.
 macro_rules! view_of_call {
     ($name:ident, $role:expr) => {
+        view_of_call!($name, $role, PerCall);
+    };
+    ($name:ident, $role:expr, $reach:ident) => {
         impl $crate::handler::param::Lent for $name {
-            type Reach = $crate::handler::param::PerCall;
+            type Reach = $crate::handler::param::$reach;
             const ROLE: Role = $role;
 
             fn for_call(call: &Arc<Call>) -> Self {
@@ -74,11 +77,11 @@ impl Session {
     }
 }
 
-/// Lets a plain `fn` notice that its call was cancelled. An async handler needs none: it is
-/// stopped at its next `.await`.
+/// Lets a plain `fn` notice that its call was cancelled, or a background job that the server is
+/// stopping. An async one needs none: it is stopped at its next `.await`.
 pub struct Cancellation(Arc<Call>);
 
-view_of_call!(Cancellation, Role::Context);
+view_of_call!(Cancellation, Role::Context, AlsoInJobs);
 
 impl Cancellation {
     /// Whether the client no longer wants the result.

@@ -1,4 +1,4 @@
-use std::any::Any;
+use std::any::{Any, TypeId};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{
@@ -75,7 +75,8 @@ impl Role {
 pub(crate) struct ArgumentType {
     pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
     pub(crate) is_optional: fn() -> bool,
-    pub(crate) parse: fn(Value) -> serde_json::Result<Box<dyn Any + Send>>,
+    id: TypeId,
+    deserialize: fn(Value) -> serde_json::Result<Box<dyn Any + Send>>,
 }
 
 impl ArgumentType {
@@ -83,7 +84,17 @@ impl ArgumentType {
         Self {
             schema: SchemaGenerator::subschema_for::<T>,
             is_optional: || T::deserialize(Absent).is_ok(),
-            parse: |value| Ok(Box::new(T::deserialize(value)?)),
+            id: TypeId::of::<T>(),
+            deserialize: |value| Ok(Box::new(T::deserialize(value)?)),
+        }
+    }
+
+    pub(crate) fn parse(&self, value: Value) -> serde_json::Result<Box<dyn Any + Send>> {
+        // serde would build a second, and larger, copy.
+        if self.id == TypeId::of::<Value>() {
+            Ok(Box::new(value))
+        } else {
+            (self.deserialize)(value)
         }
     }
 }

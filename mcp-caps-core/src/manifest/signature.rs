@@ -71,7 +71,7 @@ impl Inputs {
         let mut arguments = self.shape.mend_arguments(arguments)?;
         let mut problems = Problems::default();
         let mut parse = |argument: Argument, name: &str, value| {
-            let parsed = (argument.ty.parse)(value);
+            let parsed = argument.ty.parse(value);
             parsed.map_err(|error| problems.add(name, || excerpt(&error.to_string()))).ok()
         };
         let mut slots = Vec::with_capacity(self.parameters.len());
@@ -114,7 +114,7 @@ fn describe(
 }
 
 fn check_default(default: &Value, argument: Argument, schema: &Schema) -> Result<(), String> {
-    (argument.ty.parse)(default.clone()).map_err(|error| error.to_string())?;
+    argument.ty.parse(default.clone()).map_err(|error| error.to_string())?;
     // The schema of a recursive type does not compile apart from its root, and has no rules.
     let shape = schema.as_object().and_then(|it| Shape::compile(it).ok());
     shape.map_or(Ok(()), |it| it.verify(&mut default.clone()).map_err(|it| it.to_string()))

@@ -141,7 +141,7 @@ impl MountedTool {
         state: Arc<State>,
         (id, mut params, meta): (&Id, CallToolRequestParams, RequestMetaObject),
         (exchange, peers): (&Exchange, &Arc<Peers>),
-        in_flight: Share,
+        in_flight: (Share, Option<Share>),
     ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> + use<> {
         let (peer, loan) = peers.lend(exchange);
         let id = match id {

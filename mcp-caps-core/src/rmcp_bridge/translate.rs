@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     handler::Client,
-    schema::Object,
+    schema::{Compact, Object},
     vocabulary::{Declaration, Revision},
     wire::{ErrorData, Members, invalid_params, meta},
 };
@@ -35,7 +35,7 @@ pub(crate) fn request_meta(
         if revision.has_handshake() && NEGOTIATING.contains(&name) {
             continue;
         }
-        let mut value = serde_json::from_str(json.get()).map_err(invalid_params)?;
+        let Compact(mut value) = serde_json::from_str(json.get()).map_err(invalid_params)?;
         if name == meta::CAPABILITIES {
             tidy_capabilities(&mut value);
         }

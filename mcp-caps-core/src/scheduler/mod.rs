@@ -13,7 +13,9 @@ use std::time::Duration;
 
 pub(crate) use job::{Blocking, catching};
 pub(crate) use pool::{STACK_BYTES, while_waiting};
-pub(crate) use protocol_thread::{Threads, cores};
+pub(crate) use protocol_thread::Threads;
+#[cfg(feature = "http")]
+pub(crate) use protocol_thread::cores;
 use tokio::sync::oneshot;
 
 use job::Job;

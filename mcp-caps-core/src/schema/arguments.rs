@@ -1,6 +1,6 @@
 //! The arguments of a request.
 
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 use serde::{
     Deserialize, Deserializer,
@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::Object;
+use super::{Compact, Object};
 
 /// The members of an object as a list, each name once. There are few, so a search beats hashing.
 #[derive(Clone, Default)]
@@ -27,9 +27,37 @@ impl Arguments {
         self.iter().find(|it| it.0 == name).map(|it| it.1)
     }
 
+    fn keep_last_of_each_name(&mut self) {
+        let mut seen = HashSet::new();
+        let mut is_last: Vec<bool> = self.0.iter().rev().map(|it| seen.insert(&*it.0)).collect();
+        self.0.retain(|_| is_last.pop() == Some(true));
+    }
+
+    /// Roughly the memory that they take, once they have their types.
+    pub(crate) fn bytes(&self) -> usize {
+        bytes_of(self.iter())
+    }
+
+    pub(crate) fn into_iter(self) -> impl Iterator<Item = (String, Value)> {
+        self.0.into_iter()
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.0.iter().map(|(name, value)| (name, value))
     }
+}
+
+pub(crate) fn bytes_of<'a>(members: impl Iterator<Item = (&'a String, &'a Value)>) -> usize {
+    fn size(value: &Value) -> usize {
+        size_of::<u64>()
+            + match value {
+                Value::String(text) => text.len(),
+                Value::Array(items) => size_of::<Vec<()>>() + items.iter().map(size).sum::<usize>(),
+                Value::Object(members) => bytes_of(members.iter()),
+                _ => 0,
+            }
+    }
+    members.map(|(name, value)| name.len() + size(value)).sum()
 }
 
 impl From<Object> for Arguments {
@@ -59,11 +87,14 @@ impl<'de> Visitor<'de> for Arguments {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         let mut may_repeat = false;
-        while let Some((name, value)) = map.next_entry::<String, Value>()? {
+        while let Some((name, Compact(value))) = map.next_entry::<String, _>()? {
             may_repeat = may_repeat || self.0.len() >= FEW || self.get(&name).is_some();
             self.0.push((name, value));
         }
-        Ok(if may_repeat { Object::from(self).into() } else { self })
+        if may_repeat {
+            self.keep_last_of_each_name();
+        }
+        Ok(self)
     }
 }
 

@@ -5,7 +5,7 @@ use std::{cmp::Ordering, collections::HashSet};
 use serde_json::{Number, Value};
 
 use super::{
-    Arguments, Problems,
+    Arguments, Compact, Problems,
     arguments::Members,
     did_you_mean, excerpt,
     problem::Path,
@@ -14,6 +14,8 @@ use super::{
 
 /// Overlapping alternatives can take exponential time, so trying them has a budget.
 const TRIAL_STEPS: u32 = 20_000_000;
+/// JSON inside strings is not counted against a message's limit of values, so it has its own.
+const REREAD_VALUES: usize = 100_000;
 /// A hand-written `$ref` can lead back to itself without descending into the value.
 const DEEPEST: u32 = 1024;
 
@@ -51,7 +53,7 @@ impl Shape {
 
     fn checker(&self, mode: Mode) -> Checker<'_> {
         let problems = Some(Problems::default());
-        Checker { nodes: &self.nodes, mode, problems, steps: 0, depth: 0 }
+        Checker { nodes: &self.nodes, mode, problems, steps: 0, depth: 0, reread_values: 0 }
     }
 }
 
@@ -70,6 +72,7 @@ struct Checker<'s> {
     problems: Option<Problems>,
     steps: u32,
     depth: u32,
+    reread_values: usize,
 }
 
 impl<'s> Checker<'s> {
@@ -97,8 +100,9 @@ impl<'s> Checker<'s> {
 
     fn trial(&mut self, mode: Mode, id: NodeId, value: &mut Value) -> bool {
         let outer = (std::mem::replace(&mut self.mode, mode), self.problems.take());
+        let reread_values = self.reread_values;
         let fits = self.check(id, value, Path::Root);
-        (self.mode, self.problems) = outer;
+        ((self.mode, self.problems), self.reread_values) = (outer, reread_values);
         fits
     }
 
@@ -132,11 +136,18 @@ impl<'s> Checker<'s> {
     }
 
     /// The value that a string spells, if it spells anything but a string.
-    fn reread(&self, value: &Value) -> Option<Value> {
+    fn reread(&mut self, value: &Value) -> Option<Value> {
         let text = value.as_str().filter(|_| self.mode == Mode::Mend)?.trim();
+        if text.starts_with(['[', '{']) {
+            self.reread_values += text.bytes().filter(|it| b"[{,:".contains(it)).count();
+            if self.reread_values > REREAD_VALUES {
+                return None;
+            }
+        }
         let boolean =
             [true, false].into_iter().find(|it| text.eq_ignore_ascii_case(&it.to_string()));
-        let reread = boolean.map(Value::Bool).or_else(|| serde_json::from_str(text).ok());
+        let parsed = || serde_json::from_str(text).map(|Compact(json)| json).ok();
+        let reread = boolean.map(Value::Bool).or_else(parsed);
         reread.filter(|it| !it.is_string())
     }
 

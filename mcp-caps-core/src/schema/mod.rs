@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod compact;
 mod format;
 #[cfg(feature = "http")]
 mod headers;
@@ -10,7 +11,8 @@ mod problem;
 mod publish;
 mod shape;
 
-pub(crate) use arguments::Arguments;
+pub(crate) use arguments::{Arguments, bytes_of};
+pub(crate) use compact::Compact;
 #[cfg(feature = "http")]
 pub(crate) use headers::{Mirrored, mirrored};
 pub(crate) use inclusion::exclusions;

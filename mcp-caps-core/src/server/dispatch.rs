@@ -17,7 +17,7 @@ use super::{
 use crate::{
     handler::Sender,
     scheduler,
-    schema::excerpt,
+    schema::{Compact, excerpt},
     vocabulary::Revision,
     wire::{
         self, ErrorCode, ErrorData, Frame, Id, JsonObject, Message, Outgoing, Outlet, Params, meta,
@@ -103,7 +103,7 @@ impl Connection {
             Message::Answer(id, answer) => in_flight.answer(self.id, &id, || {
                 let unreadable =
                     |it: serde_json::Error| ErrorData::parse_error(it.to_string(), None);
-                serde_json::from_str(answer?.get()).map_err(unreadable)
+                serde_json::from_str(answer?.get()).map(|Compact(json)| json).map_err(unreadable)
             }),
             Message::Invalid(id, error) => {
                 outlet.finish(Some(Outgoing::Refusal(id.as_ref(), &error)));

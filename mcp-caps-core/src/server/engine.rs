@@ -1,8 +1,12 @@
 //! All that a server's connections share.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
+use tokio_util::task::TaskTracker;
 
 use super::{Server, catalog::Catalog, in_flight::InFlight};
 use crate::{
@@ -19,6 +23,9 @@ use crate::{
     wire::{JsonObject, meta},
 };
 
+/// How long a background job has to notice that it was cancelled.
+const JOB_GRACE: Duration = Duration::from_secs(1);
+
 pub(crate) struct Engine {
     pub(super) server: Server,
     pub(crate) catalog: Catalog,
@@ -29,8 +36,9 @@ pub(crate) struct Engine {
     pub(super) room: Arc<WaitingRoom>,
     pub(super) suspended: Arc<Suspended>,
     pub(super) replayer: Replayer,
-    pub(super) tasks: Arc<TaskTable>,
+    pub(crate) tasks: Arc<TaskTable>,
     pub(super) calls: Arc<Quota>,
+    pub(crate) held: Arc<Quota>,
     pub(super) streams: Arc<Quota>,
     /// The `_meta` of each result on 2026-07-28.
     pub(super) identity: Object,
@@ -67,6 +75,7 @@ impl Engine {
             replayer: Replayer(sealer),
             tasks: TaskTable::new(limits.clone(), shutdown.clone()),
             calls: Quota::new(limits.calls_in_flight, "calls in flight"),
+            held: Quota::new(limits.held_bytes, "bytes held for calls"),
             streams: Quota::new(limits.subscriptions, "subscription streams"),
             written_identity: JsonObject::of(&identity),
             advertised: Default::default(),
@@ -118,10 +127,14 @@ impl Engine {
     /// Fails the open questions, and gives the work under way its grace. What is left after that
     /// is answered with an error, and cancelled.
     pub(crate) async fn shut_down(&self) {
-        let Shutdown { closing, over, work } = &self.shutdown;
+        let Shutdown { closing, over, work, jobs } = &self.shutdown;
         closing.cancel();
-        work.close();
-        if tokio::time::timeout(self.limits().shutdown_grace, work.wait()).await.is_err() {
+        let ended = async |tracker: &TaskTracker, patience| {
+            tracker.close();
+            tokio::time::timeout(patience, tracker.wait()).await.is_ok()
+        };
+        let grace = self.limits().shutdown_grace;
+        if !tokio::join!(ended(work, grace), ended(jobs, grace.min(JOB_GRACE))).0 {
             tracing::warn!("shutting down with work unfinished");
             self.in_flight.give_up();
         }

@@ -53,7 +53,7 @@ pub(super) fn read_resource(mut request: Request<'_>) -> Result<Served, ErrorDat
 fn take_input(params: &mut Params<'_>) -> Result<Input, ErrorData> {
     Ok(Input {
         arguments: params.arguments.take().unwrap_or_default(),
-        answers: params.members.optional("inputResponses")?.unwrap_or_default(),
+        answers: params.members.answers()?.unwrap_or_default(),
         state: params.members.optional("requestState")?,
         uri: String::new(),
     })
@@ -66,7 +66,8 @@ fn call_mounted(
     request: Request<'_>,
 ) -> Result<Served, ErrorData> {
     let (engine, revision) = (request.engine.clone(), request.origin.revision());
-    let in_flight = engine.calls.take(&request.origin.sender.owner, 1)?;
+    let owner = &request.origin.sender.owner;
+    let in_flight = (engine.calls.take(owner, 1)?, engine.hold(&input, owner)?);
     let mut params = CallToolRequestParams::new(name).with_arguments(input.arguments.into());
     params.input_responses = Some(input.answers).filter(|it| !it.is_empty());
     params.request_state = input.state;

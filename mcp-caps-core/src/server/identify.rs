@@ -6,6 +6,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     handler::{Client, Origin},
+    schema::Compact,
     vocabulary::{Negotiation, Revision},
     wire::{
         ErrorCode, ErrorData, Id, Members, invalid_params,
@@ -35,7 +36,8 @@ pub(crate) fn origin(
         }
     };
     if let Some(token) = meta.raw(PROGRESS_TOKEN)? {
-        let unreadable = || invalid_params("`progressToken` must be a string or an integer");
+        let unreadable =
+            || invalid_params("`progressToken` must be an integer, or a string of at most 1 KiB");
         origin.progress_token = Some(Id::read(token).ok_or_else(unreadable)?);
     }
     Ok(origin)
@@ -91,7 +93,7 @@ fn client(revision: Revision, capabilities: &str, info: &str) -> Result<Arc<Clie
         let problem = format!("capabilities can take at most {LARGEST_DECLARATION} bytes");
         return Err(invalid_params(problem));
     }
-    let capabilities = serde_json::from_str(capabilities).map_err(invalid_params)?;
+    let Compact(capabilities) = serde_json::from_str(capabilities).map_err(invalid_params)?;
     // Only these two are kept: `clientInfo` can hold whole icons.
     let info: Members<'_> = serde_json::from_str(info).unwrap_or_default();
     let text =

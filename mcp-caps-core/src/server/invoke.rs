@@ -7,9 +7,9 @@ use crate::{
     asking::drivers::{Binding, Exchange, Round, Run, live},
     handler::{Answers, Call, Error, Origin, Outcome, Transcript},
     manifest::{Driver, Kind, Slot},
-    quota::Share,
+    quota::{Owner, Share},
     scheduler::catching,
-    schema::{Arguments, types_of},
+    schema::{Arguments, bytes_of, types_of},
     tasks::NewTask,
     vocabulary::{Capability, Revision},
     wire::{ErrorData, JsonObject},
@@ -64,11 +64,21 @@ impl Engine {
             Err(Stop::Protocol(error)) => Err(error),
         }
     }
+
+    /// A small call is bounded by the limit on calls. It is counted only when room is short.
+    pub(super) fn hold(&self, input: &Input, owner: &Owner) -> Result<Option<Share>, ErrorData> {
+        const SMALL_BYTES: usize = 4096;
+        let state = input.state.as_ref().map_or(0, String::len);
+        let bytes = input.arguments.bytes() + bytes_of(input.answers.iter()) + state;
+        (bytes > SMALL_BYTES || self.held.is_tight())
+            .then(|| self.held.take(owner, bytes))
+            .transpose()
+    }
 }
 
 enum Begun {
     /// The handler takes only arguments, so it has nothing to say before its result.
-    Silent(Vec<Slot>),
+    Silent(Vec<Slot>, Option<Share>),
     Driven(Run, Binding),
     Task(Run, NewTask),
 }
@@ -81,8 +91,9 @@ impl Invocation {
             let problem = format!("revision {} has no `requestState`", self.revision);
             return Err(ErrorData::invalid_params(problem, None).into());
         }
+        let bytes = engine.hold(&input, &origin.sender.owner)?;
         if entry.takes_only_arguments && input.state.is_none() {
-            return Ok(Begun::Silent(self.bind(input.arguments)?));
+            return Ok(Begun::Silent(self.bind(input.arguments)?, bytes));
         }
         origin.negotiation().require(handler.required_needs()).map_err(|refusal| {
             Stop::Failure(Error::refused(refusal).context(format!("`{}` cannot run", entry.name)))
@@ -111,7 +122,7 @@ impl Invocation {
         let call = Call::new(origin.clone(), engine.hub.clone(), prefix, is_plain);
         call.mailbox().volunteered = volunteered;
         call.mailbox().transcript = transcript;
-        let run = engine.start(entry, call, slots);
+        let run = engine.start(entry, call, slots, (Some(engine.shutdown.work.token()), bytes));
         Ok(match task {
             Some(task) => Begun::Task(run, task),
             None => Begun::Driven(run, binding),
@@ -120,17 +131,17 @@ impl Invocation {
 
     fn go_on(self, begun: Begun, exchange: Exchange, in_flight: Share) -> Served {
         match begun {
-            Begun::Silent(slots) => Served::ByHandler(
+            Begun::Silent(slots, bytes) => Served::ByHandler(
                 self.entry.blocking(),
                 Box::pin(async move {
                     let outcome = catching(self.engine.body(&self.entry, None, slots)).await;
-                    drop(in_flight);
+                    drop((in_flight, bytes));
                     self.conclude(outcome.flatten())
                 }),
             ),
             Begun::Task(run, task) => Served::Now(self.start_task(run, task)),
             Begun::Driven(run, binding) => {
-                let call = run.0.clone();
+                let call = run.call.clone();
                 call.mailbox().in_flight = Some(in_flight);
                 Served::later(async move {
                     let result = self.finish_round(run, &exchange, binding).await;

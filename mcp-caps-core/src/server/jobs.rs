@@ -3,16 +3,21 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{Engine, catalog::Entry};
 use crate::{
     asking::{drivers::Run, with_steps},
     handler::{Call, Client, Hook, Origin, Produced, Result, Signal, Typed, param::Params},
-    manifest::{Driver, Kind, Slot},
+    manifest::{Driver, Kind, Role, Slot},
+    quota::Share,
     scheduler::{self, Blocking, catching},
     vocabulary::{Capability, Negotiation, Revision},
     wire::ErrorData,
 };
+
+/// A place in what a shutdown waits for, and the share of the held bytes that the arguments take.
+type Held = (Option<TaskTrackerToken>, Option<Share>);
 
 impl Entry {
     pub(super) fn blocking(&self) -> Blocking {
@@ -50,18 +55,19 @@ impl Engine {
     }
 
     /// Runs a handler apart from its driver, which must go on sending while the handler blocks.
+    /// `held` is dropped when the handler has returned.
     pub(super) fn start(
         self: &Arc<Self>,
         entry: &Arc<Entry>,
         call: Arc<Call>,
         slots: Vec<Slot>,
+        held: Held,
     ) -> Run {
-        let (run, engine, entry) = (Run(call.clone()), self.clone(), entry.clone());
-        let tracked = self.shutdown.work.token();
+        let (run, engine, entry) = (Run::new(call.clone()), self.clone(), entry.clone());
         scheduler::start(entry.blocking(), async move {
             let outcome = catching(engine.body(&entry, Some(&call), slots)).await;
+            drop(held);
             call.mailbox().post(Signal::Ended(outcome.flatten()));
-            drop(tracked);
         });
         run
     }
@@ -91,7 +97,14 @@ impl Engine {
             let call =
                 Call::new(Origin::new(nobody), self.hub.clone(), entry.scope.prefix.clone(), false);
             let slots = entry.handler.parameters.iter().map(|_| None).collect();
-            let mut run = self.start(entry, call, slots);
+            let can_stop = !entry.shim.body.is_plain()
+                || entry.handler.parameters.iter().any(|it| matches!(it.role, Role::Context));
+            let mut run = self.start(
+                entry,
+                call,
+                slots,
+                (can_stop.then(|| self.shutdown.jobs.token()), None),
+            );
             let (closing, name) = (self.shutdown.closing.clone(), entry.name.clone());
             crate::spawn(async move {
                 let ending = closing.run_until_cancelled(run.next()).await;

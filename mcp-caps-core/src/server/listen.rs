@@ -49,7 +49,7 @@ pub(super) fn forward_changes(connection: &Connection) {
 
 pub(super) fn subscribe(request: Request<'_>) -> Result<Served, ErrorData> {
     let interests = &subscriber(&request)?.interests;
-    add_uri(request.engine, &mut interests.locked(), &request.params.members.text("uri")?)?;
+    add_uri(&request, &mut interests.locked(), &request.params.members.text("uri")?)?;
     Ok(Served::Now(JsonObject::default()))
 }
 
@@ -73,7 +73,7 @@ pub(super) fn listen(request: Request<'_>) -> Result<Served, ErrorData> {
     }
     filter.resource_subscriptions.take_if(|_| !engine.has(Feature::ResourceUpdates));
     for uri in filter.resource_subscriptions.iter().flatten() {
-        add_uri(&engine, &mut interests, uri)?;
+        add_uri(&request, &mut interests, uri)?;
     }
     let open = engine.streams.take(&request.origin.sender.owner, 1)?;
     // This precedes the acknowledgement, so that no change falls between the two.
@@ -100,14 +100,16 @@ fn subscriber<'a>(request: &Request<'a>) -> Result<&'a Listener, ErrorData> {
     served.ok_or_else(|| not_served("subscriptions"))
 }
 
-fn add_uri(engine: &Engine, interests: &mut Interests, uri: &str) -> Result<(), ErrorData> {
+fn add_uri(request: &Request<'_>, interests: &mut Interests, uri: &str) -> Result<(), ErrorData> {
     const LONGEST_URI: usize = 8192;
-    let most = engine.limits().subscriptions;
+    let most = request.engine.limits().subscriptions;
     if uri.len() > LONGEST_URI {
         let problem = format!("a subscribed URI can have at most {LONGEST_URI} bytes");
         return Err(ErrorData::invalid_params(problem, None));
     }
-    interests.subscribe(uri, most).ok_or_else(|| over_limit(most, "subscribed URIs"))
+    // It is kept as it was spelled and decoded, and waits in two more copies once it has changed.
+    let bytes = request.engine.held.take(&request.origin.sender.owner, 4 * (uri.len() + 64))?;
+    interests.subscribe(uri, bytes, most).ok_or_else(|| over_limit(most, "subscribed URIs"))
 }
 
 /// Never ends. Each notification has `params`, and those of its own.

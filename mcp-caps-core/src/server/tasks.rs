@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     vocabulary::{Capability, Need, TASKS_ID},
-    wire::{ErrorData, JsonObject, not_served},
+    wire::{ErrorData, JsonObject, invalid_params, not_served},
 };
 
 pub(super) fn get(request: Request<'_>) -> Result<Served, ErrorData> {
@@ -21,7 +21,8 @@ pub(super) fn get(request: Request<'_>) -> Result<Served, ErrorData> {
 
 pub(super) fn update(request: Request<'_>) -> Result<Served, ErrorData> {
     let id = task_id(&request)?;
-    let answers = request.params.members.required("inputResponses")?;
+    let answers = request.params.members.answers()?;
+    let answers = answers.ok_or_else(|| invalid_params("missing field `inputResponses`"))?;
     request.engine.tasks.answer(&id, &request.origin, answers)?;
     Ok(request.complete(JsonObject::default()))
 }

@@ -31,7 +31,7 @@ impl TaskTable {
             let ending = tokio::select! {
                 biased;
                 () = cancellation.cancelled() => Ending::Cancelled,
-                () = this.shutdown.over.cancelled() => Ending::Cancelled,
+                () = this.unreachable.cancelled() => Ending::Cancelled,
                 outcome = this.drive(&id, run) => {
                     conclude(outcome).map_or_else(Ending::Failed, Ending::Completed)
                 }

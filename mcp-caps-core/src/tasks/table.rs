@@ -23,7 +23,10 @@ use crate::{
 pub(crate) struct TaskTable {
     pub(super) limits: Limits,
     pub(super) shutdown: Shutdown,
+    /// Fires when no client can fetch a task any more.
+    pub(super) unreachable: CancellationToken,
     places: Arc<Quota>,
+    results: Arc<Quota>,
     table: Mutex<Table>,
 }
 
@@ -32,7 +35,8 @@ struct Table {
     rows: HashMap<String, Row>,
     /// Finished tasks by expiry, so that nothing scans the rows.
     finished: BTreeSet<(Instant, String)>,
-    /// Those whose result the client has fetched. They make way when the table is full.
+    /// Those that make way when the table is full: cancelled ones, and then fetched ones.
+    cancelled: BTreeSet<(Instant, String)>,
     fetched: BTreeSet<(Instant, String)>,
 }
 
@@ -41,6 +45,7 @@ struct Row {
     cancellation: CancellationToken,
     expiry: Option<Instant>,
     _place: Share,
+    result_share: Option<Share>,
 }
 
 /// A task that has a record, and is yet to be given its handler.
@@ -53,14 +58,21 @@ pub(crate) struct NewTask {
 impl TaskTable {
     pub(crate) fn new(limits: Limits, shutdown: Shutdown) -> Arc<Self> {
         let places = Quota::new(limits.tasks, "tasks");
-        Arc::new(Self { limits, shutdown, places, table: Mutex::default() })
+        let results = Quota::new(limits.task_bytes, "bytes of task results");
+        let unreachable = shutdown.over.child_token();
+        Arc::new(Self { limits, shutdown, unreachable, places, results, table: Mutex::default() })
+    }
+
+    /// Cancels every task, and any that is yet to start.
+    pub(crate) fn abandon(&self) {
+        self.unreachable.cancel();
     }
 
     pub(crate) fn create(&self, owner: &Owner) -> Result<NewTask, ErrorData> {
         let mut table = self.table.locked();
         table.forget_expired();
         let place = loop {
-            match self.places.take(owner, 1) {
+            match self.results.take(owner, 1).and_then(|_| self.places.take(owner, 1)) {
                 Err(_) if table.make_room() => {}
                 place => break place?,
             }
@@ -68,7 +80,13 @@ impl TaskTable {
         let (id, record) = (unguessable_id(), Record::new(owner.clone()));
         let description = record.describe(&id, self.limits.task_retention);
         let cancellation = CancellationToken::new();
-        let row = Row { record, cancellation: cancellation.clone(), expiry: None, _place: place };
+        let row = Row {
+            record,
+            cancellation: cancellation.clone(),
+            expiry: None,
+            _place: place,
+            result_share: None,
+        };
         table.rows.insert(id.clone(), row);
         Ok(NewTask { id, cancellation, description })
     }
@@ -128,10 +146,18 @@ impl TaskTable {
         let mut table = self.table.locked();
         let Some(row) = table.running(id) else { return };
         let expiry = tokio::time::sleep(self.limits.task_retention).deadline();
+        let bytes = match &ending {
+            Ending::Completed(result) => result.len(),
+            Ending::Failed(error) => error.message.len(),
+            Ending::Cancelled => 0,
+        };
+        let is_cancelled = matches!(ending, Ending::Cancelled);
+        row.result_share = Some(self.results.owe(&row.record.owner, bytes));
         row.record.questions.clear();
         (row.record.updated, row.record.ending) = (Timestamp::now(), Some(ending));
         row.expiry = Some(expiry);
         table.finished.insert((expiry, id.to_owned()));
+        table.cancelled.extend(is_cancelled.then(|| (expiry, id.to_owned())));
     }
 }
 
@@ -156,11 +182,13 @@ impl Table {
     }
 
     fn make_room(&mut self) -> bool {
-        self.fetched.first().cloned().inspect(|entry| self.forget(entry)).is_some()
+        let spent = self.cancelled.first().or(self.fetched.first()).cloned();
+        spent.inspect(|entry| self.forget(entry)).is_some()
     }
 
     fn forget(&mut self, entry: &(Instant, String)) {
         self.finished.remove(entry);
+        self.cancelled.remove(entry);
         self.fetched.remove(entry);
         self.rows.remove(&entry.1);
     }

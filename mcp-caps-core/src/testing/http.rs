@@ -126,14 +126,13 @@ impl Client {
     }
 }
 
-/// The service writes each event, and each JSON body, as one chunk.
+/// The service gives each message a chunk of its own, in a stream too.
 async fn forward(response: Response<Body>, output: Output) {
     let is_refusal = response.status() != StatusCode::OK;
     let mut chunks = response.into_body().into_data_stream();
     while let Some(Ok(chunk)) = chunks.next().await {
         let lines = str::from_utf8(&chunk).expect("the server writes UTF-8").lines();
-        let data = lines.map(|line| line.strip_prefix("data: ").unwrap_or(line));
-        for json in data.filter(|it| it.starts_with(['{', '['])) {
+        for json in lines.filter(|it| it.starts_with(['{', '['])) {
             // As on stdio, the requests of a refused batch are each refused alone.
             let refusals = serde_json::from_str::<Vec<&RawValue>>(json).ok().filter(|_| is_refusal);
             let messages =

@@ -56,6 +56,7 @@ pub(crate) fn refuse_too_large(scan: &Scan, limits: &Limits) -> Frame<'static> {
     Frame::One(refuse(scan, invalid(problem)))
 }
 
+#[cfg(feature = "http")]
 impl Frame<'_> {
     pub(crate) fn messages(&self) -> &[Message<'_>] {
         match self {
@@ -184,9 +185,10 @@ impl<'a> Envelope<'a> {
             (None, Some("null")) if method.starts_with("notifications/") => {
                 Message::Notification(method, params)
             }
-            (None, Some(_)) => {
-                Message::Invalid(None, invalid("`id` must be a string or an integer"))
-            }
+            (None, Some(_)) => Message::Invalid(
+                None,
+                invalid("`id` must be an integer, or a string of at most 1 KiB"),
+            ),
         }
     }
 

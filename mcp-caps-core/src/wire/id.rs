@@ -9,8 +9,12 @@ pub(crate) enum Id {
 }
 
 impl Id {
-    /// `None` unless it is a string or an integer.
+    /// An id is kept while its request is in flight, and a token is sent with each report.
+    const LONGEST: usize = 1024;
+
+    /// `None` unless it is an integer or a short string.
     pub(crate) fn read(json: &RawValue) -> Option<Self> {
+        let json = Some(json).filter(|it| it.get().len() <= Self::LONGEST + 2)?;
         let number = json.get().parse().map(Self::Number);
         number.or_else(|_| serde_json::from_str(json.get()).map(Self::Text)).ok()
     }

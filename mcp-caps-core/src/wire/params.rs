@@ -1,14 +1,14 @@
 //! A request's params. The arguments are read at once, since they can be large. The other members
 //! stay text until their method asks for them.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use rmcp::ErrorData;
 use serde::{
     Deserialize, Deserializer,
     de::{Error as _, MapAccess, Visitor},
 };
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use super::errors::invalid_params;
 use crate::schema::Arguments;
@@ -60,6 +60,12 @@ impl<'a> Members<'a> {
 
     pub(crate) fn required<T: Deserialize<'a>>(&self, name: &str) -> Result<T, ErrorData> {
         self.optional(name)?.ok_or_else(|| invalid_params(format_args!("missing field `{name}`")))
+    }
+
+    /// The `inputResponses`, by their keys.
+    pub(crate) fn answers(&self) -> Result<Option<BTreeMap<String, Value>>, ErrorData> {
+        let answers = self.optional::<Arguments>("inputResponses")?;
+        Ok(answers.map(|it| it.into_iter().collect()))
     }
 
     pub(crate) fn text(&self, name: &str) -> Result<Cow<'a, str>, ErrorData> {

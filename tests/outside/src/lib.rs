@@ -8,7 +8,9 @@ use std::{
     time::Duration,
 };
 
-use caps::{Form, background, prelude::*, prompt, resource, server, tokio, tool};
+use caps::{
+    Form, background, prelude::*, prompt, resource, serde_json::Value, server, tokio, tool,
+};
 
 /// Handlers that print, block, fail and ask.
 #[derive(Default)]
@@ -64,6 +66,15 @@ impl Pages {
     }
 }
 
+/// Uses 8 KiB for each frame.
+fn use_stack(frames: usize) -> usize {
+    let mut frame = [0u8; 8 << 10];
+    std::hint::black_box(&mut frame);
+    let below = frames.checked_sub(1).map_or(0, |rest| 1 + use_stack(rest));
+    std::hint::black_box(&frame);
+    below
+}
+
 fn names() -> Vec<&'static str> {
     vec!["home"]
 }
@@ -104,7 +115,19 @@ impl Fixture {
     }
 
     #[tool]
-    fn task(_: &Tasks) {}
+    fn task(_: &Tasks, #[arg(default = 0)] bytes: usize) -> String {
+        "x".repeat(bytes)
+    }
+
+    #[tool]
+    async fn endless_task(_: &Tasks) {
+        std::future::pending::<()>().await;
+    }
+
+    #[tool]
+    fn wait(user: &Elicitation) -> Result<()> {
+        user.confirm("Sure?").wait()
+    }
 }
 
 /// Misbehaves on request.
@@ -166,6 +189,45 @@ impl Fixture {
     #[tool]
     fn lingering(&self) -> usize {
         Arc::strong_count(&self.lingering) - 1
+    }
+
+    #[tool]
+    fn count(numbers: Option<Vec<u32>>, #[arg(default = ())] anything: Value) -> usize {
+        numbers.unwrap_or_default().len() + usize::from(!{ anything }.is_null())
+    }
+
+    #[tool]
+    async fn deep(after_await: bool) -> usize {
+        if after_await {
+            tokio::task::yield_now().await;
+        }
+        use_stack(384)
+    }
+
+    /// Reports and logs until it is cancelled.
+    #[tool]
+    async fn chatter(progress: &Progress, log: &Log) {
+        for step in 0.. {
+            progress.report(step, None);
+            log.info("x".repeat(4096));
+            tokio::time::sleep(Duration::from_micros(100)).await;
+        }
+    }
+
+    /// Neither job ends by itself, and only the first can be told to.
+    #[background]
+    fn polite(cancellation: &Cancellation) {
+        while std::env::var_os("WITH_JOBS").is_some() && !cancellation.is_cancelled() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        std::env::var_os("WITH_JOBS").inspect(|_| eprintln!("the job has stopped"));
+    }
+
+    #[background]
+    fn stubborn() {
+        while std::env::var_os("WITH_JOBS").is_some() {
+            std::thread::sleep(Duration::from_millis(100));
+        }
     }
 
     #[tool]

@@ -19,27 +19,13 @@ impl Binding {
             hasher.text(b'"', part);
         }
         hasher.object(arguments.iter());
-        Self { digest: hasher.0.finalize().into(), bytes: size_of_object(arguments.iter()) }
+        Self { digest: hasher.0.finalize().into(), bytes: arguments.bytes() }
     }
 
     /// For a call that is never retried, and so needs only its size.
     pub(crate) fn unbound(arguments: &Arguments) -> Self {
-        Self { digest: [0; 32], bytes: size_of_object(arguments.iter()) }
+        Self { digest: [0; 32], bytes: arguments.bytes() }
     }
-}
-
-fn size_of_object<'a>(members: impl Iterator<Item = (&'a String, &'a Value)>) -> usize {
-    members.map(|(name, value)| name.len() + size(value)).sum()
-}
-
-fn size(value: &Value) -> usize {
-    size_of::<u64>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(size).sum(),
-            Value::Object(members) => size_of_object(members.iter()),
-            _ => 0,
-        }
 }
 
 /// Hashes JSON so that the order of an object's members does not matter.

@@ -62,7 +62,7 @@ impl Exchange {
                         return Err((run, allowed));
                     }
                     // The handler sees the refusals first: they may end it.
-                    run.0.ask_again(allowed);
+                    run.call.ask_again(allowed);
                 }
             }
         }

@@ -40,9 +40,9 @@ impl Replayer {
             Ok(round) => return Ok(round),
             Err(waiting) => waiting,
         };
-        run.0.cancel();
-        let transcript = run.0.mailbox().transcript.take().unwrap_or_default();
-        if transcript.keys().any(|identity| !run.0.mailbox().has_numbered(identity)) {
+        run.call.cancel();
+        let transcript = run.call.mailbox().transcript.take().unwrap_or_default();
+        if transcript.keys().any(|identity| !run.call.mailbox().has_numbered(identity)) {
             tracing::warn!(
                 "a `replay` handler changed its question between rounds: put what varies in `once`"
             );

@@ -92,7 +92,7 @@ impl Suspended {
             )
         })?;
         drop(handles);
-        run.0.renegotiate(origin.negotiation());
+        run.call.renegotiate(origin.negotiation());
         let mut unanswered = Vec::new();
         for question in questions {
             match answers.remove(&question.key) {
@@ -100,7 +100,7 @@ impl Suspended {
                 None => unanswered.push(question),
             }
         }
-        run.0.ask_again(unanswered);
+        run.call.ask_again(unanswered);
         Ok(run)
     }
 }

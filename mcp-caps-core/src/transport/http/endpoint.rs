@@ -143,8 +143,8 @@ impl Endpoint {
                 (refuse_too_large(scan, limits), StatusCode::PAYLOAD_TOO_LARGE)
             }
         };
-        let stream =
-            Stream::new(if accepted.events { Purpose::Events } else { Purpose::ReplyAlone });
+        let purpose = if accepted.events { Purpose::Events } else { Purpose::ReplyAlone };
+        let stream = Stream::new(purpose, Some((self.engine.held.clone(), sender.owner.clone())));
         let (reader, outlet) = (stream.read(None), stream as Arc<dyn Outlet>);
         let is_opening = session.is_none() && opens_session(&frame);
         let context = match session {

@@ -120,10 +120,10 @@ pub(super) fn events(
         }
         _ => COMMENT,
     };
-    let rest = messages(reader, keep_alive, held).take_until(stop).map(move |message| {
-        let Some((number, json)) = message else { return COMMENT };
+    let rest = messages(reader, keep_alive, held).take_until(stop).flat_map(move |message| {
+        let Some((number, json)) = message else { return stream::iter(vec![COMMENT]) };
         let id = numbering.map_or_default(|it| format!("id: {}-{number}\n", it.stream));
-        [id.as_bytes(), b"data: ", &json, b"\n\n"].concat().into()
+        stream::iter(vec![(id + "data: ").into(), json, Bytes::from_static(b"\n\n")])
     });
     streamed(EVENTS, stream::iter([first]).chain(rest))
 }

@@ -69,7 +69,7 @@ impl Sessions {
 
     /// A session that has yet to shake hands, and so has no id.
     pub(super) fn begin(&self, engine: &Arc<Engine>, owner: &Owner) -> Result<Visit, ErrorData> {
-        let standalone = Stream::new(Purpose::Standalone);
+        let standalone = Stream::new(Purpose::Standalone, None);
         standalone.keep_for_resuming(KEPT_OF_STANDALONE);
         let state = State {
             streams: BTreeMap::new(),

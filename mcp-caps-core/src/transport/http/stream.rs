@@ -15,6 +15,7 @@ use tokio::{sync::Notify, time::Instant};
 
 use crate::{
     Lock,
+    quota::{Owner, Quota, Share},
     wire::{ErrorCode, Outgoing, Outlet},
 };
 
@@ -25,6 +26,8 @@ pub(super) struct Stream {
     purpose: Purpose,
     state: Mutex<State>,
     room: Notify,
+    /// What a large message counts against, and for whom, until it has been sent.
+    account: Option<(Arc<Quota>, Owner)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +82,17 @@ pub(super) struct Reader {
     pub(super) number: u32,
 }
 
+struct Counted {
+    text: Vec<u8>,
+    _share: Share,
+}
+
+impl AsRef<[u8]> for Counted {
+    fn as_ref(&self) -> &[u8] {
+        &self.text
+    }
+}
+
 impl Ending {
     /// In a session, any status but 200 could be taken for the end of the session.
     pub(super) fn status(self, is_in_session: bool) -> StatusCode {
@@ -95,8 +109,18 @@ impl Ending {
 }
 
 impl Stream {
-    pub(super) fn new(purpose: Purpose) -> Arc<Self> {
-        Arc::new(Self { purpose, state: Mutex::default(), room: Notify::new() })
+    pub(super) fn new(purpose: Purpose, account: Option<(Arc<Quota>, Owner)>) -> Arc<Self> {
+        Arc::new(Self { purpose, state: Mutex::default(), room: Notify::new(), account })
+    }
+
+    fn write(&self, message: Outgoing<'_>) -> Bytes {
+        let text = message.into_bytes();
+        match self.account.as_ref().filter(|_| text.len() > BACKLOG_BYTES) {
+            Some((held, owner)) => {
+                Bytes::from_owner(Counted { _share: held.owe(owner, text.len()), text })
+            }
+            None => text.into(),
+        }
     }
 
     pub(super) fn keep_for_resuming(&self, bytes: usize) {
@@ -142,11 +166,11 @@ impl State {
     }
 
     /// False if nobody could ever read it.
-    fn push(&mut self, message: Vec<u8>) -> bool {
+    fn push(&mut self, message: Bytes) -> bool {
         let is_readable = self.ending.is_none() && (self.has_reader || self.keeps.is_some());
         if is_readable {
             self.unread_bytes += message.len();
-            self.messages.push_back(message.into());
+            self.messages.push_back(message);
             self.wake();
         }
         is_readable
@@ -170,7 +194,7 @@ impl State {
 impl Outlet for Stream {
     fn send(&self, message: Outgoing<'_>) -> bool {
         self.purpose != Purpose::ReplyAlone && {
-            let message = message.into_bytes();
+            let message = self.write(message);
             self.state.locked().push(message)
         }
     }
@@ -184,7 +208,7 @@ impl Outlet for Stream {
             }
             Some(_) => Ending::Result,
         };
-        let reply = reply.map(Outgoing::into_bytes);
+        let reply = reply.map(|it| self.write(it));
         let mut state = self.state.locked();
         if let Some(reply) = reply {
             state.push(reply);

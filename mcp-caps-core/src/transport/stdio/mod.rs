@@ -67,6 +67,7 @@ async fn serve(engine: Arc<Engine>, input: Input, output: Output) {
     shutdown.closing.run_until_cancelled(read(input, &engine, &connection, &outbox)).await;
 
     let grace_ends = tokio::time::sleep(limits.shutdown_grace).deadline();
+    engine.tasks.abandon();
     engine.shut_down().await;
     outbox.close();
     let last_replies = tokio::time::Instant::now() + Duration::from_secs(2);

@@ -78,7 +78,9 @@ fn diff_exits_by_what_it_found() {
     );
 
     let mut old: Value = serde_json::from_str(&current).unwrap();
-    old["handlers"][0]["required"] = json!([]);
+    let confirm =
+        old["handlers"].as_array_mut().unwrap().iter_mut().find(|it| it["name"] == "confirm");
+    confirm.unwrap()["required"] = json!([]);
     let (code, report) = run_on_file(&["diff"], &old.to_string());
     assert!(
         code == 1

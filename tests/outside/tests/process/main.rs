@@ -62,3 +62,38 @@ fn signal(name: &str, process: &std::process::Child) {
             .success()
     );
 }
+
+/// Resident memory. A cap also counts the stacks that the threads of a busy pool reserve, and
+/// their number varies with the machine's load.
+#[cfg(target_os = "linux")]
+fn peak_mib(child: &std::process::Child) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    let peak = status.lines().find_map(|it| it.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    peak.unwrap().trim().parse::<usize>().unwrap() >> 10
+}
+
+/// Calls of `count` that take the most memory for their size, and whether each is served.
+#[cfg(target_os = "linux")]
+fn heavy_calls() -> impl Iterator<Item = (String, bool)> {
+    let list = |item: &str, count: usize| format!("[{}]", vec![item; count].join(","));
+    let names: Vec<_> = (0..500_000).map(|it| format!(r#""{it}":0"#)).collect();
+    let line = stateless(call(1, "count", &json!("ARGUMENTS"))).to_string();
+    [
+        (format!(r#"{{"numbers":{}}}"#, list("[0]", 4_000_000)), false),
+        (format!(r#"{{"numbers":{}}}"#, list("[0]", 500_000)), false),
+        (format!(r#"{{"numbers":"{}"}}"#, list("[0]", 4_000_000)), false),
+        (format!(r#"{{"numbers":{}}}"#, list("4000000000", 1_000_000)), true),
+        (format!(r#"{{"anything":{}}}"#, list("[0]", 500_000)), true),
+        (
+            format!(
+                r#"{{"anything":{}}}"#,
+                list(r#"{"a":{"b":"some text to fill the message"}}"#, 200_000)
+            ),
+            true,
+        ),
+        (format!(r#"{{"anything":{{{}}}}}"#, names.join(",")), true),
+        (format!("{{{}}}", names.join(",")), false),
+    ]
+    .into_iter()
+    .map(move |(arguments, is_served)| (line.replace(r#""ARGUMENTS""#, &arguments), is_served))
+}

@@ -155,6 +155,42 @@ fn every_mode_works_inside_a_runtime() {
 }
 
 #[test]
+fn every_thread_has_room_for_a_deep_handler() {
+    let mut process = Process::start(&mut server());
+    for is_behind_a_blocked_call in [false, true] {
+        if is_behind_a_blocked_call {
+            process.send(&stateless(call(1, "meet", &json!({ "count": 2 }))));
+        }
+        for after_await in [false, true] {
+            let deep = stateless(call(2, "deep", &json!({ "after_await": after_await })));
+            assert_eq!(text(&process.ask(&deep)), "384");
+        }
+    }
+    drop((process.child.kill(), process.child.wait()));
+}
+
+#[test]
+fn plain_handlers_that_wait_for_a_person_leave_threads_for_the_rest() {
+    let mut process = Process::start(&mut server());
+    for id in 1..=700 {
+        let asked = process.ask(&stateless(call(id, "wait", &json!({}))));
+        assert_eq!(asked["result"]["resultType"], "input_required");
+    }
+    for id in [1, 2] {
+        process.send(&stateless(call(id, "meet", &json!({ "count": 2 }))));
+    }
+    assert!(process.finish().0.iter().map(|it| &it["result"]["isError"]).eq([false, false].iter()));
+}
+
+#[test]
+fn neither_tasks_nor_jobs_hold_up_the_exit() {
+    let mut process = Process::start(server().env("WITH_JOBS", "1"));
+    let created = process.ask(&stateless(call(1, "endless_task", &json!({}))));
+    assert_eq!(created["result"]["status"], "working");
+    assert_eq!(process.finish().1, "the job has stopped\n");
+}
+
+#[test]
 fn files_work_as_input_and_output() {
     let (mut input, output) =
         (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
@@ -220,14 +256,7 @@ fn each_round_of_a_replay_can_be_served_by_another_process() {
 #[cfg(target_os = "linux")]
 mod within_256_mib {
     use super::*;
-
-    /// Resident memory. A cap also counts the stacks that the threads of a busy pool reserve, and
-    /// their number varies with the machine's load.
-    fn peak_mib(child: &Child) -> usize {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        let peak = status.lines().find_map(|it| it.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        peak.unwrap().trim().parse::<usize>().unwrap() >> 10
-    }
+    use crate::{heavy_calls, peak_mib};
 
     /// A server that aborts if its heap and stacks pass the cap.
     fn capped() -> Process {
@@ -237,6 +266,17 @@ mod within_256_mib {
             r#"ulimit -d 262144 && exec "$0""#,
             env!("CARGO_BIN_EXE_outside"),
         ]))
+    }
+
+    #[test]
+    fn no_message_takes_160_mib() {
+        for (line, is_served) in heavy_calls() {
+            let mut process = Process::start(&mut server());
+            writeln!(process.input, "{line}").unwrap();
+            let (reply, peak) = (process.next(), peak_mib(&process.child));
+            assert_eq!(reply["result"]["isError"] == false, is_served, "{reply}");
+            assert!(peak < 160, "{peak} MiB for {}", &line[..120]);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! A client on a bare socket, and the servers that it is pointed at.
 
 mod access;
+mod load;
 mod requests;
 mod sessions;
 mod stopping;
@@ -40,6 +41,10 @@ impl Response {
         self.lines().find_map(|line| line.strip_prefix("id: ").map(Into::into)).unwrap()
     }
 
+    fn skip_notices(&mut self) -> Value {
+        std::iter::repeat_with(|| self.next()).find(|it| it.get("id").is_some()).unwrap()
+    }
+
     /// The next message, of a JSON body or of a stream.
     fn next(&mut self) -> Value {
         self.lines()
@@ -57,8 +62,10 @@ fn post(address: SocketAddr, headers: &[(&str, &str)], message: &Value) -> Respo
     if let Some(version) =
         message["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str()
     {
-        let name =
-            message["params"]["name"].as_str().or(message["params"]["taskId"].as_str()).unwrap();
+        let name = message["params"]["name"]
+            .as_str()
+            .or(message["params"]["taskId"].as_str())
+            .unwrap_or_default();
         all.extend([
             ("mcp-protocol-version", version),
             ("mcp-method", message["method"].as_str().unwrap()),
