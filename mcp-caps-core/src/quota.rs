@@ -64,8 +64,22 @@ impl Quota {
         self.is_tight.load(Relaxed)
     }
 
+    /// Whether `owner` would be refused even if nobody else held any.
+    pub(crate) fn is_exhausted_by(&self, owner: &Owner) -> bool {
+        let taken = self.taken.locked();
+        owner
+            .0
+            .as_ref()
+            .and_then(|it| taken.by_owner.get(it))
+            .is_some_and(|it| *it >= self.most_of_one())
+    }
+
+    fn most_of_one(&self) -> usize {
+        self.limit - self.limit / (Self::HELD_PER_FREE + 1)
+    }
+
     fn change(&self, taken: &mut Taken, owner: &Owner, change: impl Fn(usize) -> usize) {
-        let most_of_one = self.limit - self.limit / (Self::HELD_PER_FREE + 1);
+        let most_of_one = self.most_of_one();
         match &owner.0 {
             None => taken.total = change(taken.total),
             Some(owner) => {
@@ -92,11 +106,18 @@ impl Share {
         let Quota { limit, what, taken, .. } = &*self.quota;
         let mut taken = taken.locked();
         let free = limit.checked_sub(taken.total.saturating_add(amount));
-        let free = free.ok_or_else(|| over_limit(*limit, what))?;
+        let free = free.ok_or_else(|| match self.amount.saturating_add(amount) > *limit {
+            true => ErrorData::internal_error(
+                format!("this alone is past the limit of {limit} {what}"),
+                None,
+            ),
+            false => over_limit(*limit, what),
+        })?;
         let held = self.owner.0.as_ref().and_then(|it| taken.by_owner.get(it));
         if held.is_some_and(|held| *held > free.saturating_mul(Quota::HELD_PER_FREE)) {
-            let message =
-                format!("this caller holds their share of {limit} {what}: try again later");
+            let message = format!(
+                "this caller holds their share of the server's {limit} {what}: try again later"
+            );
             return Err(ErrorData::internal_error(message, None));
         }
         self.quota.change(&mut taken, &self.owner, |it| it + amount);

@@ -172,3 +172,27 @@ fn a_mounted_router_is_served_and_marked_unchecked() {
             .contains("legacy  unchecked")
     );
 }
+
+#[test]
+#[allow(deprecated, reason = "rmcp marks roots so")]
+fn a_mounted_tools_question_is_answered_and_fails_when_the_server_stops() {
+    struct Mounting;
+    #[rmcp::tool_router]
+    impl Mounting {
+        #[rmcp::tool]
+        async fn roots(&self, context: RequestContext<RoleServer>) -> String {
+            context.peer.list_roots().await.map_or("none".into(), |it| it.roots[0].uri.clone())
+        }
+    }
+    #[server(rmcp_tools = Self::tool_router())]
+    impl Mounting {}
+
+    let mut raw = Raw::open(Mounting, R4, &[Capability::Roots]);
+    raw.call(1, "roots", json!({}));
+    raw.reply(&raw.next(), json!({ "roots": [{ "uri": "file:///a" }] }));
+    assert_eq!(text(&raw.next()), "file:///a");
+    raw.call(2, "roots", json!({}));
+    raw.next();
+    assert_eq!(text(raw.finish().last().unwrap()), "none");
+    assert_eq!(connect(Mounting, R5, &[Capability::Roots]).call("roots", json!({})).text(), "none");
+}

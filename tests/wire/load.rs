@@ -47,6 +47,20 @@ impl Crowd {
     }
 
     #[tool]
+    fn restless(task: &Tasks, stop: &Cancellation) {
+        while !stop.is_cancelled() {
+            task.status("busy");
+        }
+        // Until the test has seen that it still counts.
+        std::thread::sleep(Duration::from_secs(2));
+    }
+
+    #[tool]
+    fn text(bytes: usize) -> String {
+        "x".repeat(bytes)
+    }
+
+    #[tool]
     fn quick(_text: Option<String>) {}
 }
 
@@ -108,6 +122,34 @@ fn a_cancelled_plain_handler_counts_until_it_returns() {
         crowd.0.wait();
         assert!((0..10_000).any(|_| quick().get("result").is_some()));
     }
+}
+
+#[test]
+fn a_task_that_never_stops_talking_can_be_cancelled_and_then_counts_as_a_call() {
+    let limits = Limits { calls_in_flight: 1, ..Limits::default() };
+    let mut raw = Raw::open(Server::shared(crowd()).limits(limits), R5, &[Capability::Tasks]);
+    let task = json!({ "taskId": raw.ask("tools/call", json!({ "name": "restless" }))["result"]["taskId"] });
+    while raw.ask("tasks/get", task.clone())["result"]["statusMessage"] != "busy" {}
+    raw.ask("tasks/cancel", task);
+    assert!(
+        (0..1000)
+            .any(|_| raw.ask("tools/call", json!({ "name": "quick" }))["error"]["code"] == -32603)
+    );
+}
+
+#[test]
+fn the_replies_of_a_batch_count_as_held_bytes() {
+    let limits = Limits { held_bytes: 25_000, ..Limits::default() };
+    let mut raw = Raw::open(Server::shared(crowd()).limits(limits), R2, &[]);
+    let batch = [1, 2, 3].map(|id| {
+        raw.message(id, "tools/call", json!({ "name": "text", "arguments": { "bytes": 10_000 } }))
+    });
+    raw.wire.send(&json!(batch));
+    let replies = raw.next();
+    assert_eq!(
+        replies.as_array().unwrap().iter().filter(|it| it["error"]["code"] == -32603).count(),
+        1
+    );
 }
 
 #[test]

@@ -20,19 +20,20 @@ use rmcp::{
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::translate::peer_info;
 use crate::{
     Lock,
     asking::drivers::{Exchange, Outbound},
-    wire::{ErrorData, JsonObject, json_text, not_served},
+    wire::{ErrorData, JsonObject, json_text, not_served, shut_down},
 };
 
 /// The idle peers of one connection. A tool may keep its peer, and send through it later.
 pub(crate) struct Peers {
     idle: Mutex<Vec<Relayed>>,
     between_calls: Arc<dyn Outbound>,
+    closing: CancellationToken,
 }
 
 struct Relayed {
@@ -45,23 +46,29 @@ struct Target {
     outbound: Arc<dyn Outbound>,
     /// Only a revision with a handshake has requests to the client.
     takes_requests: bool,
+    closing: CancellationToken,
 }
 
 /// Dropping it gives the peer back.
 pub(super) struct Loan(Arc<Peers>, Option<Relayed>);
 
 impl Peers {
-    const MOST_IDLE: usize = 16;
+    const MOST_IDLE: usize = 64;
 
-    pub(crate) fn new(between_calls: Arc<dyn Outbound>) -> Arc<Self> {
-        Arc::new(Self { idle: Mutex::default(), between_calls })
+    pub(crate) fn new(between_calls: Arc<dyn Outbound>, closing: CancellationToken) -> Arc<Self> {
+        Arc::new(Self { idle: Mutex::default(), between_calls, closing })
     }
 
     pub(super) fn lend(self: &Arc<Self>, exchange: &Exchange) -> (Peer<RoleServer>, Loan) {
         let takes_requests = exchange.origin.revision().has_handshake();
-        let target = Target { outbound: exchange.outbound.clone(), takes_requests };
+        let target = Target {
+            outbound: exchange.outbound.clone(),
+            takes_requests,
+            closing: self.closing.clone(),
+        };
         let idle = self.idle.locked().pop();
-        let relayed = idle.unwrap_or_else(|| Relayed::start(target.clone()));
+        let relayed =
+            idle.unwrap_or_else(|| Relayed::start(target.clone(), self.between_calls.clone()));
         *relayed.target.locked() = target;
         let peer = relayed.service.peer().clone();
         if takes_requests && peer.peer_info().is_none() {
@@ -82,15 +89,17 @@ impl Drop for Loan {
 }
 
 impl Relayed {
-    fn start(target: Target) -> Self {
+    fn start(target: Target, between_calls: Arc<dyn Outbound>) -> Self {
         let (target, (answer, answers)) = (Arc::new(Mutex::new(target)), unbounded_channel());
-        let relay = Relay { target: target.clone(), answer, answers, open: HashMap::new() };
+        let relay =
+            Relay { target: target.clone(), between_calls, answer, answers, open: HashMap::new() };
         Self { service: serve_directly(Idle, relay, None), target }
     }
 }
 
 struct Relay {
     target: Arc<Mutex<Target>>,
+    between_calls: Arc<dyn Outbound>,
     answer: UnboundedSender<(RequestId, Result<Value, ErrorData>)>,
     answers: UnboundedReceiver<(RequestId, Result<Value, ErrorData>)>,
     /// Dropping one withdraws its question.
@@ -111,8 +120,18 @@ impl Relay {
                 let (id, answer) = (request.id.clone(), self.answer.clone());
                 let asking = crate::spawn(async move {
                     let answered = match target.takes_requests {
-                        true => target.outbound.ask(&method, params.into()).await,
-                        false => Err(not_served("requests to a client on this revision")),
+                        true => {
+                            let asking = target.outbound.ask(&method, params.into());
+                            target
+                                .closing
+                                .run_until_cancelled(asking)
+                                .await
+                                .unwrap_or(Err(shut_down()))
+                        }
+                        false => Err(ErrorData::invalid_request(
+                            "on this revision a tool asks by returning `InputRequiredResult`",
+                            None,
+                        )),
                     };
                     drop(answer.send((id, answered)));
                 });
@@ -124,9 +143,16 @@ impl Relay {
                     self.open.remove(it.params.request_id.as_ref()?);
                     None
                 }
-                _ => Some(Box::pin(async move {
-                    target.outbound.notify(&method, JsonObject::of(&params)).await;
-                })),
+                _ => {
+                    // A change belongs to no call, so it must not be lost with one.
+                    let is_change =
+                        method.ends_with("/list_changed") || method.ends_with("/updated");
+                    let outbound =
+                        if is_change { self.between_calls.clone() } else { target.outbound };
+                    Some(Box::pin(async move {
+                        outbound.notify(&method, JsonObject::of(&params)).await
+                    }))
+                }
             },
             _ => None,
         }

@@ -6,6 +6,7 @@ use futures::future::BoxFuture;
 
 use crate::{
     Lock,
+    quota::Share,
     wire::{ErrorData, Outgoing, Outlet},
 };
 
@@ -17,13 +18,18 @@ pub(crate) fn no_batches() -> ErrorData {
 pub(super) struct Batch {
     outlet: Arc<dyn Outlet>,
     is_refused: bool,
-    /// How many requests have yet to end, and the replies so far.
-    gathered: Mutex<(usize, Vec<Vec<u8>>)>,
+    /// How many requests have yet to end, the replies so far, and the bytes that those take.
+    gathered: Mutex<(usize, Vec<Vec<u8>>, Share)>,
 }
 
 impl Batch {
-    pub(super) fn new(outlet: Arc<dyn Outlet>, requests: usize, is_refused: bool) -> Self {
-        Self { outlet, is_refused, gathered: Mutex::new((requests, Vec::new())) }
+    pub(super) fn new(
+        outlet: Arc<dyn Outlet>,
+        requests: usize,
+        is_refused: bool,
+        bytes: Share,
+    ) -> Self {
+        Self { outlet, is_refused, gathered: Mutex::new((requests, Vec::new(), bytes)) }
     }
 }
 
@@ -33,7 +39,13 @@ impl Outlet for Batch {
     }
 
     fn finish(&self, reply: Option<Outgoing<'_>>) {
-        let (awaited, replies) = &mut *self.gathered.locked();
+        let (awaited, replies, bytes) = &mut *self.gathered.locked();
+        let reply = reply.map(|reply| match reply {
+            Outgoing::Reply(id, Ok(result)) => {
+                Outgoing::Reply(id, bytes.grow(result.len()).map(|()| result))
+            }
+            other => other,
+        });
         replies.extend(reply.map(Outgoing::into_bytes));
         *awaited -= 1;
         if *awaited == 0 {

@@ -50,7 +50,7 @@ impl Connection {
     }
 
     pub(super) fn peers(&self) -> &Arc<Peers> {
-        self.peers.get_or_init(|| Peers::new(self.outbound()))
+        self.peers.get_or_init(|| Peers::new(self.outbound(), self.engine.shutdown.closing.clone()))
     }
 
     pub(crate) fn cancel_calls(&self) {

@@ -77,7 +77,12 @@ impl Connection {
         };
         let is_refused = !self.revision().is_some_and(Revision::has_batches);
         let requests = messages.iter().filter(|it| it.awaits_reply()).count();
-        let batch: Arc<dyn Outlet> = Arc::new(Batch::new(outlet.clone(), requests, is_refused));
+        let batch: Arc<dyn Outlet> = Arc::new(Batch::new(
+            outlet.clone(),
+            requests,
+            is_refused,
+            self.engine.held.nothing(&sender.owner),
+        ));
         for mut message in messages {
             if is_refused {
                 message = message.refused(no_batches());

@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
 use super::{Server, catalog::Catalog, in_flight::InFlight};
@@ -66,6 +67,7 @@ impl Engine {
             .map(|it| (it.handler.kind, it.name.clone(), !it.handler.disabled));
         let (limits, shutdown) = (&server.limits, Shutdown::default());
         let room = WaitingRoom::new(limits.clone(), shutdown.clone());
+        let calls = Quota::new(limits.calls_in_flight, "calls in flight");
         let info = json!({ "name": server.manifest.name, "version": server.manifest.version });
         let identity = Object::from_iter([(meta::SERVER_INFO.into(), info)]);
         Ok(Arc::new(Self {
@@ -73,8 +75,8 @@ impl Engine {
             in_flight: InFlight::new(shutdown.work.clone()),
             suspended: Suspended::new(room.clone()),
             replayer: Replayer(sealer),
-            tasks: TaskTable::new(limits.clone(), shutdown.clone()),
-            calls: Quota::new(limits.calls_in_flight, "calls in flight"),
+            tasks: TaskTable::new(limits.clone(), shutdown.clone(), calls.clone()),
+            calls,
             held: Quota::new(limits.held_bytes, "bytes held for calls"),
             streams: Quota::new(limits.subscriptions, "subscription streams"),
             written_identity: JsonObject::of(&identity),
@@ -125,8 +127,8 @@ impl Engine {
     }
 
     /// Fails the open questions, and gives the work under way its grace. What is left after that
-    /// is answered with an error, and cancelled.
-    pub(crate) async fn shut_down(&self) {
+    /// is answered with an error, and cancelled. Gives the time by which clients must have read all.
+    pub(crate) async fn shut_down(&self) -> Instant {
         let Shutdown { closing, over, work, jobs } = &self.shutdown;
         closing.cancel();
         let ended = async |tracker: &TaskTracker, patience| {
@@ -134,10 +136,12 @@ impl Engine {
             tokio::time::timeout(patience, tracker.wait()).await.is_ok()
         };
         let grace = self.limits().shutdown_grace;
+        let grace_ends = tokio::time::sleep(grace).deadline();
         if !tokio::join!(ended(work, grace), ended(jobs, grace.min(JOB_GRACE))).0 {
             tracing::warn!("shutting down with work unfinished");
             self.in_flight.give_up();
         }
         over.cancel();
+        grace_ends.max(Instant::now() + Duration::from_secs(2))
     }
 }

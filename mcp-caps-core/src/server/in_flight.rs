@@ -208,7 +208,7 @@ impl Outbound for Channel {
                 self.in_flight.table.locked().questions.remove(&(self.connection, id));
             }
             answer.await.unwrap_or_else(|_| {
-                let why = "its request has no open event stream that could carry the question";
+                let why = "its request has no open event stream to carry the question, as when `Accept` allows only JSON";
                 Err(ErrorData::internal_error(why, None))
             })
         })

@@ -18,7 +18,7 @@ use crate::{
     manifest::Kind,
     schema::Object,
     vocabulary::Feature,
-    wire::{ErrorData, JsonObject, meta, not_served, over_limit},
+    wire::{ErrorData, JsonObject, meta, not_served},
 };
 
 const LISTS: [(Kind, Feature); 3] = [
@@ -109,7 +109,9 @@ fn add_uri(request: &Request<'_>, interests: &mut Interests, uri: &str) -> Resul
     }
     // It is kept as it was spelled and decoded, and waits in two more copies once it has changed.
     let bytes = request.engine.held.take(&request.origin.sender.owner, 4 * (uri.len() + 64))?;
-    interests.subscribe(uri, bytes, most).ok_or_else(|| over_limit(most, "subscribed URIs"))
+    interests.subscribe(uri, bytes, most).ok_or_else(|| {
+        ErrorData::internal_error(format!("this is past the limit of {most} subscribed URIs"), None)
+    })
 }
 
 /// Never ends. Each notification has `params`, and those of its own.

@@ -23,7 +23,7 @@ impl TaskTable {
     pub(crate) fn start(
         self: &Arc<Self>,
         task: NewTask,
-        run: Run,
+        mut run: Run,
         conclude: Conclude,
     ) -> JsonObject {
         let (this, NewTask { id, cancellation, description }) = (self.clone(), task);
@@ -32,16 +32,21 @@ impl TaskTable {
                 biased;
                 () = cancellation.cancelled() => Ending::Cancelled,
                 () = this.unreachable.cancelled() => Ending::Cancelled,
-                outcome = this.drive(&id, run) => {
+                outcome = this.drive(&id, &mut run) => {
                     conclude(outcome).map_or_else(Ending::Failed, Ending::Completed)
                 }
             };
+            // A plain `fn` may run on, and its record no longer holds a place for it.
+            if matches!(ending, Ending::Cancelled) {
+                run.call.mailbox().in_flight =
+                    Some(this.calls.owe(&run.call.origin.sender.owner, 1));
+            }
             this.finish(&id, ending);
         }));
         description
     }
 
-    async fn drive(&self, id: &str, mut run: Run) -> Outcome {
+    async fn drive(&self, id: &str, run: &mut Run) -> Outcome {
         loop {
             let deadline = self.edit(id, |it| it.questions.iter().map(|it| it.0).min()).flatten();
             tokio::select! {

@@ -25,6 +25,7 @@ pub(crate) struct TaskTable {
     pub(super) shutdown: Shutdown,
     /// Fires when no client can fetch a task any more.
     pub(super) unreachable: CancellationToken,
+    pub(super) calls: Arc<Quota>,
     places: Arc<Quota>,
     results: Arc<Quota>,
     table: Mutex<Table>,
@@ -56,11 +57,19 @@ pub(crate) struct NewTask {
 }
 
 impl TaskTable {
-    pub(crate) fn new(limits: Limits, shutdown: Shutdown) -> Arc<Self> {
+    pub(crate) fn new(limits: Limits, shutdown: Shutdown, calls: Arc<Quota>) -> Arc<Self> {
         let places = Quota::new(limits.tasks, "tasks");
         let results = Quota::new(limits.task_bytes, "bytes of task results");
         let unreachable = shutdown.over.child_token();
-        Arc::new(Self { limits, shutdown, unreachable, places, results, table: Mutex::default() })
+        Arc::new(Self {
+            limits,
+            shutdown,
+            unreachable,
+            calls,
+            places,
+            results,
+            table: Mutex::default(),
+        })
     }
 
     /// Cancels every task, and any that is yet to start.
@@ -71,9 +80,16 @@ impl TaskTable {
     pub(crate) fn create(&self, owner: &Owner) -> Result<NewTask, ErrorData> {
         let mut table = self.table.locked();
         table.forget_expired();
+        // Other callers' tasks do not make way where that could not help.
+        let only_of = || {
+            [&self.places, &self.results]
+                .iter()
+                .any(|it| it.is_exhausted_by(owner))
+                .then_some(owner)
+        };
         let place = loop {
             match self.results.take(owner, 1).and_then(|_| self.places.take(owner, 1)) {
-                Err(_) if table.make_room() => {}
+                Err(_) if table.make_room(only_of()) => {}
                 place => break place?,
             }
         };
@@ -181,8 +197,10 @@ impl Table {
         }
     }
 
-    fn make_room(&mut self) -> bool {
-        let spent = self.cancelled.first().or(self.fetched.first()).cloned();
+    fn make_room(&mut self, only_of: Option<&Owner>) -> bool {
+        let may_go =
+            |it: &&(Instant, String)| only_of.is_none_or(|of| self.rows[&it.1].record.owner == *of);
+        let spent = self.cancelled.iter().chain(&self.fetched).find(may_go).cloned();
         spent.inspect(|entry| self.forget(entry)).is_some()
     }
 

@@ -178,13 +178,14 @@ impl TestClient {
     /// Every notification so far, after waiting for those that are on their way.
     pub fn notifications(&mut self) -> &[Value] {
         let barrier = if self.revision().has_handshake() { "ping" } else { "server/discover" };
-        loop {
+        // A change passes through several tasks, and each round trip lets at least one of them run.
+        let mut quiet_trips = 0;
+        while quiet_trips < 4 {
             let before = self.notifications.len();
             self.request(barrier, json!({}));
-            if self.notifications.len() == before {
-                return &self.notifications;
-            }
+            quiet_trips = if self.notifications.len() == before { quiet_trips + 1 } else { 0 };
         }
+        &self.notifications
     }
 
     /// Every message from the server, each with the method of the request that was under way.

@@ -135,7 +135,7 @@ pub(crate) fn timed_out() -> Error {
 }
 
 pub(crate) fn client_gone() -> Error {
-    Error::new(ErrorKind::Failed, "the connection closed before the client answered")
+    Error::new(ErrorKind::Failed, "the server began to stop before the client answered")
 }
 
 pub(super) fn start_again(why: &str) -> ErrorData {

@@ -1,6 +1,6 @@
 //! The Live driver, for revisions with a handshake: each question is a request to the client.
 
-use std::sync::Arc;
+use std::{pin::pin, sync::Arc};
 
 use futures::{StreamExt, stream::FuturesUnordered};
 
@@ -29,7 +29,15 @@ pub(crate) async fn drive(
         };
         match signal {
             Signal::Ended(outcome) => return Round::Ended(outcome),
-            Signal::Notice(notice) => exchange.deliver(notice).await,
+            Signal::Notice(notice) => {
+                // The client may be slow to take it, and open questions have their deadlines.
+                let mut delivery = pin!(exchange.deliver(notice));
+                while !tokio::select! {
+                    biased;
+                    () = &mut delivery => true,
+                    Some(()) = open.next() => false,
+                } {}
+            }
             Signal::StartTask(_) => unreachable!("no handshake revision has tasks"),
             Signal::Questions(questions) => {
                 let seat = Arc::new(room.seat(&exchange.origin.sender.owner, binding.bytes));

@@ -25,6 +25,8 @@ impl Run {
     /// The next signal. The last is `Ended`. Safe to cancel.
     pub(crate) async fn next(&mut self) -> Signal {
         loop {
+            // A handler on another thread can keep the mailbox full for ever.
+            tokio::task::coop::consume_budget().await;
             let next = poll_fn(|cx| self.call.mailbox().poll_signal(cx));
             let signal = match self.used_until.filter(|_| self.held.is_some()) {
                 Some(used_until) => Box::pin(timeout_at(used_until - BURST, next)).await.ok(),

@@ -35,6 +35,7 @@ pub(super) struct Activity {
     phase: AtomicU8,
     has_moved: AtomicBool,
     has_had_request: AtomicBool,
+    is_write_pending: AtomicBool,
     /// For how many looks no byte has moved.
     quiet: AtomicU32,
     pub(super) eviction: Notify,
@@ -54,16 +55,22 @@ impl Activity {
         self.has_had_request.store(true, Relaxed);
     }
 
-    /// How little would be lost if it were closed. `None` while it serves a request.
-    pub(super) fn expendability(&self) -> Option<(bool, u32)> {
-        (!self.is(Phase::Serving)).then(|| (!self.is(Phase::Idle), self.quiet.load(Relaxed)))
+    pub(super) fn is_owed_a_reply(&self) -> bool {
+        self.is(Phase::Serving) || self.is_write_pending.load(Relaxed)
+    }
+
+    /// How little would be lost if it were closed: least for a request that has stalled, and most
+    /// for one that has just begun.
+    pub(super) fn expendability(&self) -> Option<(u8, u32)> {
+        let quiet = self.quiet.load(Relaxed);
+        let rank = if self.is(Phase::Idle) { 1 } else { 2 * u8::from(quiet > 0) };
+        (!self.is_owed_a_reply()).then_some((rank, quiet))
     }
 
     /// Completes, with the reason, when the connection has overstayed a deadline.
     pub(super) async fn expiry(&self, limits: &Limits) -> &'static str {
         const LOOKS: u32 = 10;
-        // A stream that is being read moves at each keep-alive.
-        let idle = limits.connection_idle.max(limits.keep_alive.saturating_mul(2));
+        let idle = limits.connection_idle;
         let pause = (limits.read_deadline.min(idle) / LOOKS).max(Duration::from_millis(1));
         let (mut in_head, mut quiet) = (0u32, 0u32);
         loop {
@@ -75,7 +82,9 @@ impl Activity {
             if pause.saturating_mul(in_head) > limits.read_deadline {
                 return "its headers took too long";
             }
-            if pause.saturating_mul(quiet) >= idle {
+            // A call may be silent for as long as it likes. Only its client can stall.
+            let is_working = self.is(Phase::Serving) && !self.is_write_pending.load(Relaxed);
+            if pause.saturating_mul(quiet) >= idle && !is_working {
                 return "it was idle, or its client had stopped reading";
             }
         }
@@ -114,7 +123,9 @@ impl AsyncWrite for WatchedSocket {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let written = ready!(Pin::new(&mut self.0).poll_write_vectored(cx, slices));
+        let written = Pin::new(&mut self.0).poll_write_vectored(cx, slices);
+        self.1.is_write_pending.store(written.is_pending(), Relaxed);
+        let written = ready!(written);
         self.1.has_moved.store(true, Relaxed);
         Poll::Ready(written)
     }

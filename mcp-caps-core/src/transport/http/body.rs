@@ -77,7 +77,10 @@ async fn gather(
         let total = bytes.len() + chunk.len();
         is_too_large = total > limits.message_bytes;
         let counted = total.saturating_sub(FREE_BYTES).min(chunk.len());
-        if !is_too_large && let Err(error) = share.grow(counted) {
+        if !is_too_large
+            && counted > 0
+            && let Err(error) = share.grow(counted)
+        {
             drop((bytes, share));
             discard(chunks, limits, |_| {}).await;
             return Err(Rejection(StatusCode::SERVICE_UNAVAILABLE, error));

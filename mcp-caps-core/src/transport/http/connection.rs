@@ -55,7 +55,7 @@ pub(super) async fn serve(
         let ending = tokio::select! {
             reason = watched.expiry(&limits) => Err(reason),
             () = watched.eviction.notified() => Err("a new connection needed its place"),
-            () = closing.cancelled() => Ok(()),
+            () = closing.cancelled() => watched.is_owed_a_reply().ok_or("the server is stopping"),
         };
         let _ = stop.send(ending);
     }));

@@ -84,7 +84,12 @@ impl Endpoint {
     ) -> Result<Response, Rejection> {
         self.access.authenticate(&parts)?;
         let sender = Sender::of_http(parts.clone());
-        let unknown = || Rejection::new(StatusCode::NOT_FOUND, "Session not found");
+        let unknown = || {
+            Rejection::new(
+                StatusCode::NOT_FOUND,
+                "Session not found: it has ended, or was opened by another caller or with another token",
+            )
+        };
         let id = session_id(&parts.headers)?;
         let session = id.map(|id| self.sessions.visit(id, &sender.owner).ok_or_else(unknown));
         let session = session.transpose()?;
@@ -120,6 +125,10 @@ impl Endpoint {
                 self.sessions.end(id);
                 Ok(response::empty(StatusCode::NO_CONTENT))
             }
+            (&Method::OPTIONS, _) => Err(Rejection::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "only an origin that the server names with --allow-origin gets CORS headers",
+            )),
             _ => Err(Rejection::new(
                 StatusCode::METHOD_NOT_ALLOWED,
                 "send messages with POST: GET and DELETE need an `Mcp-Session-Id`",
@@ -143,6 +152,11 @@ impl Endpoint {
                 (refuse_too_large(scan, limits), StatusCode::PAYLOAD_TOO_LARGE)
             }
         };
+        if !accepted.events
+            && matches!(&frame, Frame::One(Message::Request(it)) if it.method == "subscriptions/listen")
+        {
+            return Err(needs_events());
+        }
         let purpose = if accepted.events { Purpose::Events } else { Purpose::ReplyAlone };
         let stream = Stream::new(purpose, Some((self.engine.held.clone(), sender.owner.clone())));
         let (reader, outlet) = (stream.read(None), stream as Arc<dyn Outlet>);
@@ -220,8 +234,7 @@ impl Endpoint {
 
     fn get(&self, headers: &HeaderMap, visit: Visit) -> Result<Response, Rejection> {
         if !Accepted::by(headers).events {
-            let problem = "a GET must accept text/event-stream";
-            return Err(Rejection::new(StatusCode::NOT_ACCEPTABLE, problem));
+            return Err(needs_events());
         }
         let (stream, position) = match headers.get("last-event-id").map(response::read_event_id) {
             None => (STANDALONE, None),
@@ -255,6 +268,13 @@ fn session_id(headers: &HeaderMap) -> Result<Option<&str>, Rejection> {
         Some(Err(date)) => Err(Rejection(StatusCode::BAD_REQUEST, unsupported_revision(date))),
         _ => Ok(Some(id.to_str().unwrap_or_default())),
     }
+}
+
+fn needs_events() -> Rejection {
+    Rejection::new(
+        StatusCode::NOT_ACCEPTABLE,
+        "this is a stream: `Accept` must allow text/event-stream",
+    )
 }
 
 fn opens_session(frame: &Frame<'_>) -> bool {

@@ -33,10 +33,11 @@ pub(super) async fn serve(
     let connections = TaskTracker::new();
     let runtimes = [vec![Handle::current()], others].concat();
     closing.run_until_cancelled(accept(listener, &service, &runtimes, &connections)).await;
-    service.shut_down().await;
+    let last_replies = service.engine().shut_down().await;
     connections.close();
-    // Only a client that has stopped reading can hold a connection open now.
-    drop(tokio::time::timeout(Duration::from_secs(2), connections.wait()).await);
+    if tokio::time::timeout_at(last_replies, connections.wait()).await.is_err() {
+        tracing::warn!("shutting down with replies unread");
+    }
     Ok(())
 }
 

@@ -21,6 +21,8 @@ use crate::{
 
 /// With this much unread, notices wait.
 const BACKLOG_BYTES: usize = 64 * 1024;
+/// With this much unread and no reader, they are dropped.
+const UNATTENDED_BYTES: usize = 128 * 1024;
 
 pub(super) struct Stream {
     purpose: Purpose,
@@ -43,7 +45,7 @@ pub(super) enum Purpose {
 #[derive(Default)]
 struct State {
     /// What was read and is kept for resuming, and then what is unread.
-    messages: VecDeque<Bytes>,
+    messages: VecDeque<Queued>,
     kept: usize,
     kept_bytes: usize,
     unread_bytes: usize,
@@ -82,12 +84,19 @@ pub(super) struct Reader {
     pub(super) number: u32,
 }
 
-struct Counted {
-    text: Vec<u8>,
-    _share: Share,
+struct Queued {
+    text: Bytes,
+    share: Option<Box<Share>>,
 }
 
-impl AsRef<[u8]> for Counted {
+impl Queued {
+    /// The copy that goes to a connection takes the share with it.
+    fn into_sent(self) -> Bytes {
+        if self.share.is_some() { Bytes::from_owner(self) } else { self.text }
+    }
+}
+
+impl AsRef<[u8]> for Queued {
     fn as_ref(&self) -> &[u8] {
         &self.text
     }
@@ -113,14 +122,10 @@ impl Stream {
         Arc::new(Self { purpose, state: Mutex::default(), room: Notify::new(), account })
     }
 
-    fn write(&self, message: Outgoing<'_>) -> Bytes {
-        let text = message.into_bytes();
-        match self.account.as_ref().filter(|_| text.len() > BACKLOG_BYTES) {
-            Some((held, owner)) => {
-                Bytes::from_owner(Counted { _share: held.owe(owner, text.len()), text })
-            }
-            None => text.into(),
-        }
+    fn write(&self, message: Outgoing<'_>) -> Queued {
+        let text = Bytes::from(message.into_bytes());
+        let account = self.account.as_ref().filter(|_| text.len() > BACKLOG_BYTES);
+        Queued { share: account.map(|(held, owner)| held.owe(owner, text.len()).into()), text }
     }
 
     pub(super) fn keep_for_resuming(&self, bytes: usize) {
@@ -133,7 +138,7 @@ impl Stream {
         let mut state = self.state.locked();
         while state.kept > 0 && position.is_some_and(|it| it < state.position) {
             (state.kept, state.position) = (state.kept - 1, state.position - 1);
-            let bytes = state.messages[state.kept].len();
+            let bytes = state.messages[state.kept].text.len();
             (state.kept_bytes, state.unread_bytes) =
                 (state.kept_bytes - bytes, state.unread_bytes + bytes);
         }
@@ -151,10 +156,14 @@ impl Stream {
         Some((state.finished_at?, state.unread_bytes == 0, state.kept_bytes + state.unread_bytes))
     }
 
+    /// A call does not wait for a reader who may never come back.
     fn has_room(&self) -> bool {
         let state = self.state.locked();
-        state.unread_bytes < BACKLOG_BYTES
-            && (state.has_reader || self.purpose != Purpose::Standalone)
+        if state.has_reader {
+            state.unread_bytes < BACKLOG_BYTES
+        } else {
+            self.purpose != Purpose::Standalone
+        }
     }
 }
 
@@ -166,10 +175,10 @@ impl State {
     }
 
     /// False if nobody could ever read it.
-    fn push(&mut self, message: Bytes) -> bool {
+    fn push(&mut self, message: Queued) -> bool {
         let is_readable = self.ending.is_none() && (self.has_reader || self.keeps.is_some());
         if is_readable {
-            self.unread_bytes += message.len();
+            self.unread_bytes += message.text.len();
             self.messages.push_back(message);
             self.wake();
         }
@@ -177,7 +186,8 @@ impl State {
     }
 
     fn take_unread(&mut self) -> Option<Bytes> {
-        let message = self.messages.get(self.kept)?.clone();
+        let Queued { text, share } = self.messages.get_mut(self.kept)?;
+        let message = Queued { text: text.clone(), share: share.take() }.into_sent();
         (self.kept, self.position) = (self.kept + 1, self.position + 1);
         self.unread_bytes -= message.len();
         self.kept_bytes += message.len();
@@ -185,7 +195,7 @@ impl State {
         while self.kept > 0 && self.keeps.is_none_or(|most| self.kept > 1 && self.kept_bytes > most)
         {
             self.kept -= 1;
-            self.kept_bytes -= self.messages.pop_front().map_or(0, |it| it.len());
+            self.kept_bytes -= self.messages.pop_front().map_or(0, |it| it.text.len());
         }
         Some(message)
     }
@@ -194,8 +204,12 @@ impl State {
 impl Outlet for Stream {
     fn send(&self, message: Outgoing<'_>) -> bool {
         self.purpose != Purpose::ReplyAlone && {
-            let message = self.write(message);
-            self.state.locked().push(message)
+            let (is_notice, message) =
+                (matches!(message, Outgoing::Notification(..)), self.write(message));
+            let mut state = self.state.locked();
+            let is_surplus =
+                is_notice && !state.has_reader && state.unread_bytes >= UNATTENDED_BYTES;
+            !is_surplus && state.push(message)
         }
     }
 
@@ -255,7 +269,7 @@ impl Reader {
 
     /// The reply of a stream that has nothing else.
     pub(super) fn into_reply(self) -> Bytes {
-        self.stream.state.locked().messages.pop_front().unwrap_or_default()
+        self.stream.state.locked().messages.pop_front().map_or_default(Queued::into_sent)
     }
 
     /// The next message and its number. `None` at the end, or once a newer reader has come.
@@ -292,6 +306,8 @@ impl Drop for Reader {
         state.has_reader = false;
         if state.keeps.is_none() && state.ending.is_none() {
             (state.messages, state.unread_bytes) = (VecDeque::new(), 0);
+        }
+        if state.ending.is_none() {
             self.stream.room.notify_waiters();
         }
     }

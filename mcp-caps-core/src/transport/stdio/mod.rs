@@ -4,7 +4,7 @@ mod lines;
 mod outbox;
 mod process;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::task::AbortOnDropHandle;
@@ -57,7 +57,7 @@ impl Server {
 }
 
 async fn serve(engine: Arc<Engine>, input: Input, output: Output) {
-    let (limits, shutdown) = (engine.limits(), &engine.shutdown);
+    let shutdown = &engine.shutdown;
     let _stop = [&shutdown.closing, &shutdown.over].map(|it| it.drop_guard_ref());
     engine.start_background_jobs();
     let outbox = Arc::new(Outbox::default());
@@ -66,12 +66,10 @@ async fn serve(engine: Arc<Engine>, input: Input, output: Output) {
     let connection = Connection::new(engine.clone(), outbox.clone());
     shutdown.closing.run_until_cancelled(read(input, &engine, &connection, &outbox)).await;
 
-    let grace_ends = tokio::time::sleep(limits.shutdown_grace).deadline();
     engine.tasks.abandon();
-    engine.shut_down().await;
+    let last_replies = engine.shut_down().await;
     outbox.close();
-    let last_replies = tokio::time::Instant::now() + Duration::from_secs(2);
-    if tokio::time::timeout_at(grace_ends.max(last_replies), writer).await.is_err() {
+    if tokio::time::timeout_at(last_replies, writer).await.is_err() {
         tracing::warn!("shutting down with replies unread");
     }
 }

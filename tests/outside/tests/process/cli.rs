@@ -92,7 +92,7 @@ fn diff_exits_by_what_it_found() {
         "{report}"
     );
 
-    old["handlers"].as_array_mut().unwrap().remove(0);
+    old["handlers"].as_array_mut().unwrap().retain(|it| it["name"] != "confirm");
     assert_eq!(
         run_on_file(&["diff"], &old.to_string()),
         (0, "compatible  tool `confirm`: added\n".into())

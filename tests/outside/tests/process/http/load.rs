@@ -190,7 +190,7 @@ fn one_caller_cannot_take_the_last_places() {
             (response.next().to_string(), response)
         };
         let bobs = [(); 20].map(|()| take("bob"));
-        let refused = format!("this caller holds their share of 20 {what}");
+        let refused = format!("this caller holds their share of the server's 20 {what}");
         assert!(
             bobs.iter().map(|it| it.0.contains(&refused)).eq((0..20).map(|it| it >= 18)),
             "{what}"
@@ -208,7 +208,9 @@ fn one_callers_unfetched_results_stop_their_new_tasks_and_nobody_elses() {
     };
     let first = start("bob")["result"]["taskId"].take();
     let refused = attempts().map(|_| start("bob")).find(|it| it["result"]["isError"] == true);
-    assert!(text(&refused.unwrap()).contains("share of 1048576 bytes of task results"));
+    assert!(
+        text(&refused.unwrap()).contains("share of the server's 1048576 bytes of task results")
+    );
     assert_eq!(start("ada")["result"]["resultType"], "task");
     let get =
         json!({ "jsonrpc": "2.0", "id": 1, "method": "tasks/get", "params": { "taskId": first } });

@@ -61,3 +61,18 @@ fn it_serves_and_stops_inside_a_runtime() {
     crate::signal("TERM", &child);
     assert!(child.wait().unwrap().success());
 }
+
+#[cfg(unix)]
+#[test]
+fn a_signal_waits_for_a_client_that_is_slow_to_read_and_not_for_one_that_is_silent() {
+    let (mut child, address) = listening();
+    let mut unfinished = TcpStream::connect(address).unwrap();
+    unfinished.write_all(b"POST /mcp").unwrap();
+    let large = "x".repeat(15 << 20);
+    let mut response = post(address, &[], &stateless(call(1, "echo", &json!({ "text": large }))));
+    crate::signal("TERM", &child);
+    std::thread::sleep(Duration::from_secs(3));
+    assert_eq!(text(&response.next()).len(), large.len());
+    assert_eq!(std::io::read_to_string(child.stderr.take().unwrap()).unwrap(), "");
+    assert!(child.wait().unwrap().success());
+}

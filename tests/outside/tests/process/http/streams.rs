@@ -32,6 +32,8 @@ fn a_reply_comes_in_a_type_that_the_client_takes() {
         assert_eq!(response.next().get("result").is_some(), with_progress == JSON);
     }
     assert_eq!(post(address, &[("accept", "text/html")], &echo()).status, 406);
+    let listen = json!({ "jsonrpc": "2.0", "id": 1, "method": "subscriptions/listen" });
+    assert_eq!(post(address, &[("accept", JSON)], &stateless(listen)).status, 406);
     assert_eq!(post(address, &[("content-type", "text/plain")], &echo()).status, 415);
 }
 
