@@ -98,12 +98,13 @@ pub mod __private {
     pub use mcp_caps_core::{
         asking::{Choice, Description, Form, FormAnswers, FormField},
         handler::{
-            Conversion, Infallible, Items, Result, Returns, Shim, owned,
+            Borrowing, Conversion, Infallible, Items, ProduceInfallible, Result, Returns, Shim,
+            owned,
             param::{Hint, Inferred, Param, server},
         },
         manifest::{
-            Handler, Kind, Manifest, Mount, Parameter, Part, Piece, ResourceOptions, Role, Serve,
-            Template, ToolOptions,
+            Handler, Kind, Manifest, Mount, Parameter, Part, Piece, ResourceOptions, Role, Ruled,
+            Serve, Template, ToolOptions, UnknownType, Variable,
         },
         rmcp_bridge::{RouterSource, erase_router},
         vocabulary::ExtensionType,

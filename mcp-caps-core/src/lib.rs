@@ -20,6 +20,7 @@ mod shutdown;
 mod tasks;
 pub mod testing;
 pub mod transport;
+mod uri;
 pub mod vocabulary;
 mod wire;
 

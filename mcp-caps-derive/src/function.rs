@@ -66,9 +66,6 @@ impl Head {
                     output,
                     "name the type that this handler returns; for a future, write `async fn`",
                 ));
-            } else if borrows(&output) {
-                mistakes
-                    .push((output, "a handler returns an owned value: write `String` for `&str`"));
             }
         }
         mistakes.iter().for_each(|(tokens, message)| errors.at(tokens, message));
@@ -97,7 +94,7 @@ pub fn has_impl_trait(tokens: &TokenStream) -> bool {
 }
 
 /// Whether a type has a reference or a lifetime that is not `'static`.
-fn borrows(tokens: &TokenStream) -> bool {
+pub fn borrows(tokens: &TokenStream) -> bool {
     let tokens = flatten(tokens);
     (0..tokens.len()).any(|at| {
         is_punct(tokens.get(at), '&') && !is_punct(tokens.get(at + 1), '\'')
@@ -107,21 +104,35 @@ fn borrows(tokens: &TokenStream) -> bool {
 
 /// The type with `'_` for each of the function's own lifetimes, so that it can be named outside.
 pub fn without_lifetimes(tokens: TokenStream) -> TokenStream {
-    let mut follows_quote = false;
-    let erase = |token| {
-        let was_quote = std::mem::replace(&mut follows_quote, is_punct(Some(&token), '\''));
-        match token {
-            TokenTree::Ident(name) if was_quote && name != "static" => {
-                proc_macro2::Ident::new("_", name.span()).into()
+    with_lifetime(tokens, "_")
+}
+
+pub fn with_static_lifetimes(tokens: TokenStream) -> TokenStream {
+    with_lifetime(tokens, "static")
+}
+
+fn with_lifetime(tokens: TokenStream, lifetime: &str) -> TokenStream {
+    let (tokens, mut changed) = (Vec::from_iter(tokens), Vec::<TokenTree>::new());
+    for (at, token) in tokens.iter().enumerate() {
+        let follows_quote = at > 0 && is_punct(tokens.get(at - 1), '\'');
+        changed.push(match token {
+            TokenTree::Ident(name) if follows_quote && name != "static" => {
+                proc_macro2::Ident::new(lifetime, name.span()).into()
             }
             TokenTree::Group(group) => {
-                let mut erased =
-                    proc_macro2::Group::new(group.delimiter(), without_lifetimes(group.stream()));
-                erased.set_span(group.span());
-                erased.into()
+                let mut inner = proc_macro2::Group::new(
+                    group.delimiter(),
+                    with_lifetime(group.stream(), lifetime),
+                );
+                inner.set_span(group.span());
+                inner.into()
             }
-            token => token,
+            token => token.clone(),
+        });
+        if lifetime == "static" && is_punct(Some(token), '&') && !is_punct(tokens.get(at + 1), '\'')
+        {
+            changed.extend(syn::Lifetime::new("'static", token.span()).into_token_stream());
         }
-    };
-    tokens.into_iter().map(erase).collect::<Vec<TokenTree>>().into_iter().collect()
+    }
+    changed.into_iter().collect()
 }

@@ -7,7 +7,7 @@ use syn::{FnArg, LitStr, ReturnType, ext::IdentExt};
 use crate::{
     attributes::{conditions, documentation},
     errors::{Errors, nearest},
-    function::Head,
+    function::{Head, borrows, with_static_lifetimes},
     kind::Kind,
     options::Options,
     parameter::{Parameter, is_made_of},
@@ -28,7 +28,9 @@ pub struct Handler {
     /// The parameter that a misspelt variable of the URI meant. One error stands for both.
     pub misspelt: Option<String>,
     pub parameters: Vec<Parameter>,
+    /// Its return type, with `'static` for each lifetime.
     pub output: TokenStream,
+    pub output_borrows: bool,
     pub is_async: bool,
     pub takes_self: bool,
     /// False after a mistake that would make a call to it a second error.
@@ -46,6 +48,10 @@ impl Handler {
             })
             .collect();
         let function = head.signature.ident.clone();
+        let output = match &head.signature.output {
+            ReturnType::Default => quote_spanned!(generated_at(function.span())=> ()),
+            ReturnType::Type(_, output) => output.to_token_stream(),
+        };
         let mut handler = Self {
             kind,
             name: options
@@ -55,10 +61,8 @@ impl Handler {
             conditions: conditions(&head.attributes),
             pieces: None,
             misspelt: None,
-            output: match &head.signature.output {
-                ReturnType::Default => quote_spanned!(generated_at(function.span())=> ()),
-                ReturnType::Type(_, output) => output.to_token_stream(),
-            },
+            output_borrows: borrows(&output),
+            output: with_static_lifetimes(output),
             is_async: head.signature.asyncness.is_some(),
             takes_self: head.signature.receiver().is_some(),
             is_callable: is_callable && parameters.iter().all(|it| it.ty.is_some()),
@@ -98,6 +102,31 @@ impl Handler {
                     at,
                     message,
                 );
+            }
+            if let Some(header) = parameter.options.text("header")
+                && let Some(twin) = earlier.iter().find(|it| {
+                    it.options
+                        .text("header")
+                        .is_some_and(|it| it.value().eq_ignore_ascii_case(&header.value()))
+                })
+            {
+                let message =
+                    "two arguments have this header, whose case does not count: rename one";
+                errors.at_if(
+                    &[&self.conditions, &parameter.conditions, &twin.conditions],
+                    header,
+                    message,
+                );
+            }
+            for alias in parameter.options.texts("alias") {
+                let has_it = |it: &Parameter| {
+                    it.options.texts("alias").iter().any(|it| it.value() == alias.value())
+                };
+                if self.parameters.iter().any(|it| it.name == Some(alias.value()))
+                    || earlier.iter().any(has_it)
+                {
+                    errors.at(alias, "an argument has this name already: remove the alias");
+                }
             }
             if parameter.options.is_on("flatten")
                 && earlier.iter().any(|it| it.options.is_on("flatten"))

@@ -12,6 +12,7 @@ mod items;
 mod kind;
 mod options;
 mod parameter;
+mod pattern;
 mod row;
 mod server;
 mod shared;
@@ -54,7 +55,7 @@ pub fn server(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `app = "ui://.."` | The resource that shows its result. |
 /// | `manual_task` | Becomes a task only at `Tasks::start`. |
 ///
-/// An argument takes `#[arg(..)]` with `name`, `default`, `min`, `max`, `min_length`,
+/// An argument takes `#[arg(..)]` with `name`, `alias`, `default`, `min`, `max`, `min_length`,
 /// `max_length`, `pattern`, `header` and `flatten`.
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {

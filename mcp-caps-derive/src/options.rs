@@ -18,6 +18,8 @@ pub enum Takes {
     Flag,
     /// `= "text"`.
     Text,
+    /// Like `Text`, any number of times.
+    Texts,
     /// `= expression`.
     Value,
     /// Like `Value`, any number of times.
@@ -122,7 +124,8 @@ impl Options {
                 }
             });
         };
-        if !matches!(takes, Takes::Values | Takes::List) && self.key(name).is_some() {
+        if !matches!(takes, Takes::Texts | Takes::Values | Takes::List) && self.key(name).is_some()
+        {
             return Err(format!("`{name}` is given twice: remove one"));
         }
         let value = match (takes, written) {
@@ -133,7 +136,7 @@ impl Options {
             {
                 value
             }
-            (Takes::Text, Written::Assigned(value))
+            (Takes::Text | Takes::Texts, Written::Assigned(value))
                 if syn::parse2::<LitStr>(value.clone()).is_ok() =>
             {
                 value
@@ -141,7 +144,7 @@ impl Options {
             (Takes::Value | Takes::Values | Takes::MaybeValue, Written::Assigned(value)) => value,
             (Takes::List, Written::List(list)) => list,
             (Takes::Flag, _) => return Err(format!("write `{name}`, or `{name} = false`")),
-            (Takes::Text, _) => return Err(format!("write `{name} = \"..\"`")),
+            (Takes::Text | Takes::Texts, _) => return Err(format!("write `{name} = \"..\"`")),
             (Takes::List, _) => return Err(format!("write `{name}(..)`")),
             _ => return Err(format!("write `{name} = ..`")),
         };
@@ -171,6 +174,10 @@ impl Options {
 
     pub fn text(&self, name: &str) -> Option<LitStr> {
         syn::parse2(self.value(name)?.clone()).ok()
+    }
+
+    pub fn texts(&self, name: &str) -> Vec<LitStr> {
+        self.values(name).into_iter().filter_map(|it| syn::parse2(it.clone()).ok()).collect()
     }
 
     pub fn is_on(&self, name: &str) -> bool {

@@ -47,8 +47,8 @@ impl Parameter {
     /// Takes the attributes that the compiler would refuse off `parameter`.
     pub fn take(parameter: &mut PatType, kind: Kind, errors: &mut Errors) -> Self {
         let own: &Known = match kind {
-            Kind::Tool => &[("flatten", Flag), ("header", Text)],
-            Kind::Prompt => &[("flatten", Flag), ("complete", Value)],
+            Kind::Tool => &[("flatten", Flag), ("alias", Texts), ("header", Text)],
+            Kind::Prompt => &[("flatten", Flag), ("alias", Texts), ("complete", Value)],
             Kind::Resource | Kind::Background => &[("complete", Value)],
         };
         let options = Options::of_attributes(&parameter.attrs, "arg", &[COMMON, own], errors);
@@ -119,12 +119,18 @@ fn holds_reference(ty: &Type) -> bool {
 
 fn check_options(options: &Options, errors: &mut Errors) {
     if let Some(pattern) = options.text("pattern")
-        && let Err(error) = regex_lite::Regex::new(&pattern.value())
+        && let Err(error) = crate::pattern::check(&pattern.value())
     {
-        errors.at(pattern, format!("this pattern cannot be used: {error}"));
+        errors.at(pattern, error);
     }
     if let Some(header) = options.text("header").filter(|it| !is_made_of(&it.value(), "-_")) {
         errors.at(header, "a header's name is made of letters, digits, `-` and `_`");
+    }
+    if let Some(alias) = options.key("alias").filter(|_| options.key("header").is_some()) {
+        errors.at(
+            alias,
+            "a client mirrors only the name that it was shown: remove `alias` or `header`",
+        );
     }
     if options.is_on("flatten") {
         for key in options.keys().filter(|key| *key != "flatten") {

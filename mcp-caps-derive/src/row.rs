@@ -155,6 +155,22 @@ fn rules(parameter: &Parameter) -> Option<TokenStream> {
             .into_iter()
             .filter_map(set)
             .collect();
+    let aliases = options.values("alias");
+    let aliases =
+        (!aliases.is_empty()).then(|| quote_spanned!(here=> #rules.set("alias", [#(#aliases),*]);));
+    let suits = |(check, names): (&str, &[&str])| {
+        let span = generated_at(names.iter().find_map(|name| options.key(name))?.span());
+        let check = Ident::new(check, span);
+        Some(quote_spanned!(span=> <__mcp::Ruled<#ty>>::VALUES.#check();))
+    };
+    let checks: [(&str, &[&str]); 4] = [
+        ("bounded", &["min", "max"]),
+        ("measured", &["min_length", "max_length"]),
+        ("matched", &["pattern"]),
+        ("mirrored", &["header"]),
+    ];
+    let settings: TokenStream =
+        checks.into_iter().filter_map(suits).chain([settings]).chain(aliases).collect();
     (!settings.is_empty()).then(|| quote_spanned!(here=> .with_rules(|#rules| { #settings })))
 }
 
@@ -188,6 +204,17 @@ fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> 
         }
     });
     let mut call = quote_spanned!(here=> #function(#receiver #(#arguments),*));
+    let (running, mut conversion) = (ident("running", here), conversion.clone());
+    if handler.output_borrows {
+        conversion = quote_spanned!(here=> #conversion.converted());
+        let span = generated_at(handler.output.span());
+        call = match handler.is_async {
+            true => {
+                quote_spanned!(span=> { let #running = #call; async move { __mcp::Borrowing(#running.await).produce() } })
+            }
+            false => quote_spanned!(span=> __mcp::Borrowing(#call).produce()),
+        };
+    }
     if handler.is_async {
         call = quote_spanned!(here=> __mcp::Box::new(#call));
     }

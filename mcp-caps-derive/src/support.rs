@@ -16,7 +16,7 @@ pub fn in_scope(options: &Options, items: &TokenStream) -> TokenStream {
     });
     quote! {
         const _: () = {
-            use #root::__private::{self as __mcp, Infallible as _, Inferred as _};
+            use #root::__private::{self as __mcp, Infallible as _, Inferred as _, ProduceInfallible as _, UnknownType as _};
             #items
         };
     }

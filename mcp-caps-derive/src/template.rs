@@ -5,29 +5,41 @@ use quote::quote_spanned;
 
 pub enum Piece {
     Literal(String),
-    Segment(String),
-    Reserved(String),
-    Query(String),
+    Variable { name: String, operator: String, is_first: bool, is_exploded: bool },
 }
 
 impl Piece {
     pub fn variable(&self) -> Option<&str> {
         match self {
             Self::Literal(_) => None,
-            Self::Segment(name) | Self::Reserved(name) | Self::Query(name) => Some(name),
+            Self::Variable { name, .. } => Some(name),
         }
     }
 
+    fn has_operator(&self, among: &[&str]) -> bool {
+        matches!(self, Self::Variable { operator, .. } if among.contains(&&**operator))
+    }
+
     pub fn emit(&self, here: Span) -> TokenStream {
-        let (variant, content) = match self {
-            Self::Literal(content) => ("Literal", content),
-            Self::Segment(name) => ("Segment", name),
-            Self::Reserved(name) => ("Reserved", name),
-            Self::Query(name) => ("Query", name),
+        let text = |text: &str| {
+            let mut literal = Literal::string(text);
+            literal.set_span(here);
+            literal
         };
-        let (variant, mut content) = (Ident::new(variant, here), Literal::string(content));
-        content.set_span(here);
-        quote_spanned!(here=> __mcp::Piece::#variant(#content))
+        match self {
+            Self::Literal(content) => {
+                let content = text(content);
+                quote_spanned!(here=> __mcp::Piece::Literal(#content))
+            }
+            Self::Variable { name, operator, is_first, is_exploded } => {
+                let (name, operator) = (text(name), text(operator));
+                let [is_first, is_exploded] =
+                    [is_first, is_exploded].map(|it| Ident::new(&it.to_string(), here));
+                quote_spanned! {here=>
+                    __mcp::Piece::Variable(__mcp::Variable { name: #name, operator: #operator, is_first: #is_first, is_exploded: #is_exploded })
+                }
+            }
+        }
     }
 }
 
@@ -63,54 +75,50 @@ fn push_literal(pieces: &mut Vec<Piece>, text: &str) -> Result<(), String> {
 }
 
 fn push_expression(pieces: &mut Vec<Piece>, expression: &str) -> Result<(), String> {
-    let operator = expression.chars().next().filter(|it| "+#./;?&".contains(*it));
-    for (index, name) in expression[usize::from(operator.is_some())..].split(',').enumerate() {
-        if name.ends_with('*') || name.contains(':') {
+    let has_operator = expression.starts_with(['+', '#', '.', '/', ';', '?', '&']);
+    let (operator, variables) = expression.split_at(has_operator.into());
+    for (index, variable) in variables.split(',').enumerate() {
+        if variable.contains(':') {
             return Err(format!(
-                "`{name}` has a modifier, which cannot be matched: for several segments, write `{{+name}}`"
+                "`{variable}` keeps only the start of a value, which cannot be read back: remove the `:` and its number"
             ));
         }
+        let name = variable.strip_suffix('*').unwrap_or(variable);
         if name.is_empty() || !name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_') {
             return Err(format!("`{{{expression}}}` needs a name of letters, digits and `_`"));
         }
         if pieces.iter().any(|it| it.variable() == Some(name)) {
             return Err(format!("`{name}` stands in the URI twice: rename one"));
         }
-        let (lead, variable): (String, fn(String) -> Piece) = match (operator, index) {
-            (Some('?' | '&'), _) => (String::new(), Piece::Query),
-            (Some(';'), _) => (format!(";{name}="), Piece::Segment),
-            (Some(each @ ('.' | '/')), _) => (each.into(), Piece::Segment),
-            (Some('#'), 0) => ("#".into(), Piece::Reserved),
-            (Some(_), 0) => (String::new(), Piece::Reserved),
-            (Some(_), _) => (",".into(), Piece::Reserved),
-            (None, 0) => (String::new(), Piece::Segment),
-            (None, _) => (",".into(), Piece::Segment),
-        };
-        push_literal(pieces, &lead)?;
-        push(pieces, variable(name.into()))?;
+        let (is_first, is_exploded) = (index == 0, name != variable);
+        push(
+            pieces,
+            Piece::Variable { name: name.into(), operator: operator.into(), is_first, is_exploded },
+        )?;
     }
     Ok(())
 }
 
 fn push(pieces: &mut Vec<Piece>, piece: Piece) -> Result<(), String> {
+    const QUERY: &[&str] = &["?", "&"];
     let has_literal_query =
         pieces.iter().any(|it| matches!(it, Piece::Literal(text) if text.contains('?')));
-    match (pieces.last(), &piece) {
-        (_, Piece::Query(_)) if has_literal_query => {
-            return Err("write every query parameter as a variable, as in `{?first,second}`".into());
+    let has_no_lead =
+        piece.has_operator(&["", "+"]) && matches!(piece, Piece::Variable { is_first: true, .. });
+    let mistake = match pieces.last() {
+        _ if has_literal_query && piece.has_operator(&["?"]) => {
+            "the query has begun already: go on with `{&name}`"
         }
-        (_, Piece::Query(_)) => {}
-        (Some(Piece::Query(_)), _) => {
-            return Err("query variables come last: move them to the end".into());
+        Some(last) if last.has_operator(QUERY) && !piece.has_operator(QUERY) => {
+            "query variables come last: move them to the end"
         }
-        (Some(Piece::Segment(_) | Piece::Reserved(_)), Piece::Segment(_) | Piece::Reserved(_)) => {
-            return Err(
-                "two variables touch, so a URI cannot be split between them: put a `/` between"
-                    .into(),
-            );
+        Some(Piece::Variable { .. }) if has_no_lead => {
+            "two variables touch, so a URI cannot be split between them: put a `/` between"
         }
-        _ => {}
-    }
-    pieces.push(piece);
-    Ok(())
+        _ => {
+            pieces.push(piece);
+            return Ok(());
+        }
+    };
+    Err(mistake.into())
 }

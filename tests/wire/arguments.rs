@@ -335,11 +335,15 @@ fn a_reference_may_be_escaped_at_any_step() {
 
 #[test]
 fn a_rule_that_cannot_be_enforced_stops_the_server() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Words(String);
     struct Misruled;
     #[server]
     impl Misruled {
         #[tool]
-        fn find(#[arg(min = 1)] _text: String) {}
+        fn find(#[arg(min = 1)] text: Words) -> String {
+            text.0
+        }
     }
     struct Misdefaulted;
     #[server]

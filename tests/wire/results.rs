@@ -143,7 +143,7 @@ impl Results {
 fn structured_output_and_its_schema_agree_or_are_both_absent() {
     for revision in Revision::ALL {
         let mut client = connect(Results, revision, &[]);
-        for (tool, from) in [("report", R3), ("wrapped", R3), ("list", R5)] {
+        for (tool, from) in [("report", R3), ("wrapped", R3), ("list", R3)] {
             let listed = client.tools().into_iter().find(|it| it["name"] == tool).unwrap();
             let response = client.call(tool, json!({}));
             let (schema, output) =
@@ -153,7 +153,7 @@ fn structured_output_and_its_schema_agree_or_are_both_absent() {
                 serde_json::from_str(response.text().lines().next().unwrap()).unwrap();
             if let Some((schema, output)) = schema.zip(output) {
                 assert!(jsonschema::is_valid(schema, output), "{schema} {output}");
-                assert_eq!(as_text, *output);
+                assert_eq!(as_text, *output.get("result").unwrap_or(output));
                 assert!(
                     !schema.to_string().contains("true") && !schema.to_string().contains("double"),
                     "{schema}"

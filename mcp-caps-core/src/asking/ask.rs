@@ -140,6 +140,7 @@ impl Asker<'_> {
             )));
         }
         let mut mailbox = self.call.mailbox();
+        mailbox.has_asked = true;
         let key = mailbox.numbered(self.key.clone().unwrap_or_else(|| "question".into()));
         let mut identity = String::new();
         if mailbox.transcript.is_some() {

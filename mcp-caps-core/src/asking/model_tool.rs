@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::once;
 use crate::{
     handler::{Error, Output, Produced, Result},
-    schema::{Direction, Draft, Object, Shape, did_you_mean, hide_optional_nulls},
+    schema::{Direction, Draft, Object, Shape, did_you_mean, hide_optional_nulls, listed, typed},
     vocabulary::Revision,
 };
 
@@ -36,8 +36,8 @@ impl<'call> ModelTool<'call> {
         F: Future<Output = Result<T>> + Send + 'call,
         T: Output<M>,
     {
-        let function = move |arguments| -> Result<BoxFuture<'call, _>> {
-            let running = function(A::deserialize(arguments).map_err(Error::invalid_arguments)?);
+        let function = move |arguments: Value| -> Result<BoxFuture<'call, _>> {
+            let running = function(typed::<A>(&arguments).map_err(Error::invalid_arguments)?);
             Ok(Box::pin(async move { running.await?.produce() }))
         };
         Self {
@@ -56,6 +56,7 @@ impl<'call> ModelTool<'call> {
             )));
         }
         let schema = hide_optional_nulls(self.schema.clone());
+        let schema = listed::with_plain_root(listed::for_hosts(&schema));
         Ok(json!({ "name": self.name, "description": self.description, "inputSchema": schema }))
     }
 

@@ -16,7 +16,7 @@ use crate::{
         Content, Error, ErrorKind, Message, Negotiated, Result, Sampling, SamplingContext,
         SamplingTools,
     },
-    schema::{Shape, hide_optional_nulls},
+    schema::{Shape, hide_optional_nulls, typed},
     vocabulary::{Capabilities, Capability, Revision},
 };
 
@@ -213,7 +213,7 @@ impl<'call> Completion<'call> {
                 format!("{own}Answer with JSON alone, fitting this JSON Schema: {schema}").into();
             let mut json = json_in(&text_of(&self.hold(asker).await?)?)?;
             shape.mend(&mut json).map_err(malformed)?;
-            T::deserialize(json).map_err(malformed)
+            typed(&json).map_err(malformed)
         })
     }
 }

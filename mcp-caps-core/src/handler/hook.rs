@@ -44,7 +44,8 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// The instance with these values for the template's variables, in their order.
+    /// The instance with these values for the template's variables, in their order. Optional ones
+    /// at the end can be left out, and a list is its items with commas between.
     pub fn new(values: impl IntoIterator<Item = impl ToString>) -> Self {
         let values = values.into_iter().map(|it| it.to_string()).collect();
         Self { values, title: None, description: None }

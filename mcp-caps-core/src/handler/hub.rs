@@ -1,7 +1,7 @@
 //! Who listens for which changes, and which handlers are switched on.
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{BTreeMap, HashSet, VecDeque},
     sync::{
         Arc, Mutex, Weak,
         atomic::{AtomicBool, Ordering::SeqCst},
@@ -11,7 +11,13 @@ use std::{
 use tokio::sync::Notify;
 
 use super::{Error, Result};
-use crate::{Lock, manifest::Kind, quota::Share, schema::did_you_mean};
+use crate::{
+    Lock,
+    manifest::Kind,
+    quota::Share,
+    schema::did_you_mean,
+    uri::{decoded, with_lower_host},
+};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Changed {
@@ -22,28 +28,44 @@ pub(crate) enum Changed {
 #[derive(Default)]
 pub(crate) struct Interests {
     pub(crate) lists: Vec<Kind>,
-    /// Each subscribed URI as the client spelled it, under its decoded form.
-    resources: HashMap<String, (String, Share)>,
+    /// Each subscribed URI as the client spelled it, after what all its spellings have in common.
+    resources: BTreeMap<(String, String), Share>,
 }
 
 impl Interests {
     /// False if there are already `most` subscriptions.
     pub(crate) fn subscribe(&mut self, uri: &str, bytes: Share, most: usize) -> bool {
-        let key = decoded(uri);
+        let key = (common_form(uri), uri.to_owned());
         let has_room = self.resources.len() < most || self.resources.contains_key(&key);
         if has_room {
-            self.resources.insert(key, (uri.to_owned(), bytes));
+            self.resources.insert(key, bytes);
         }
         has_room
     }
 
     pub(crate) fn unsubscribe(&mut self, uri: &str) {
-        self.resources.remove(&decoded(uri));
+        let common = common_form(uri);
+        for spelling in self.spellings(&common, uri) {
+            self.resources.remove(&(common.clone(), spelling));
+        }
+    }
+
+    /// How the client spelled `uri`. A host is often a variable, whose case a handler does heed, so
+    /// another case counts only if none is the same.
+    fn spellings(&self, common: &str, uri: &str) -> Vec<String> {
+        let alike = self.resources.range((common.to_owned(), String::new())..).map(|it| it.0);
+        let mut alike: Vec<_> =
+            alike.take_while(|it| it.0 == common).map(|it| it.1.clone()).collect();
+        let is_same = |it: &String| decoded(it) == decoded(uri);
+        if alike.iter().any(is_same) {
+            alike.retain(is_same);
+        }
+        alike
     }
 }
 
-fn decoded(uri: &str) -> String {
-    percent_encoding::percent_decode_str(uri).decode_utf8_lossy().into_owned()
+fn common_form(uri: &str) -> String {
+    with_lower_host(decoded(uri).into_owned())
 }
 
 /// One client's ear. Repeats of a change merge, so a slow client costs bounded memory.
@@ -85,14 +107,23 @@ impl Listener {
     fn hear(&self, change: &Changed) {
         let interests = self.interests.locked();
         let wanted = match change {
-            Changed::List(kind) => interests.lists.contains(kind).then(|| change.clone()),
+            Changed::List(kind) => {
+                Vec::from_iter(interests.lists.contains(kind).then(|| change.clone()))
+            }
+            Changed::Resource(_) if interests.resources.is_empty() => Vec::new(),
             Changed::Resource(uri) => {
-                let subscribed =
-                    interests.resources.get(uri).or_else(|| interests.resources.get(&decoded(uri)));
-                subscribed.map(|it| Changed::Resource(it.0.clone()))
+                // The server may have given it decoded already.
+                let forms = [with_lower_host(uri.clone()), common_form(uri)];
+                let mut found = forms.iter().map(|common| interests.spellings(common, uri));
+                found
+                    .find(|it| !it.is_empty())
+                    .into_iter()
+                    .flatten()
+                    .map(Changed::Resource)
+                    .collect()
             }
         };
-        if let Some(change) = wanted {
+        for change in wanted {
             self.pending.locked().push(change);
             self.bell.notify_one();
         }

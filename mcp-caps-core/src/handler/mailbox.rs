@@ -84,6 +84,8 @@ pub(crate) struct Mailbox {
     pub(crate) transcript: Option<Transcript>,
     /// `once` steps under way. A Replay round must not end in the middle of one.
     pub(crate) steps_running: usize,
+    /// Also true if an earlier round had the answer, or the client volunteered it.
+    pub(crate) has_asked: bool,
     pub(crate) questions_asked: usize,
     /// The place among the calls in flight of the request under way. A cancelled handler keeps it
     /// until it returns.

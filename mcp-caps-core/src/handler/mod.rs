@@ -3,6 +3,7 @@
 mod call;
 mod changes;
 mod content;
+mod data;
 mod error;
 mod finite;
 mod guard;
@@ -15,6 +16,7 @@ mod origin;
 mod output;
 pub mod param;
 mod param_rules;
+mod produced;
 mod session;
 mod shim;
 
@@ -33,9 +35,10 @@ pub(crate) use mailbox::{Answers, Notice, Outcome, Question, Signal, Transcript}
 pub use notices::{Log, Progress};
 pub use origin::{Caller, Root};
 pub(crate) use origin::{Client, Origin, Sender};
-pub(crate) use output::Data;
-pub use output::{Output, Produced, Reply};
+pub use output::{Output, Reply};
 #[doc(hidden)]
 pub use param_rules::owned;
+pub(crate) use produced::Data;
+pub use produced::Produced;
 pub use session::{Cancellation, Session};
-pub use shim::{Conversion, Infallible, Returns, Shim};
+pub use shim::{Borrowing, Conversion, Infallible, ProduceInfallible, Returns, Shim};

@@ -1,56 +1,13 @@
-//! Whatever a handler returns, as one type.
+//! The types that a handler can return.
 
-use std::{any::Any, time::Duration};
+use std::time::Duration;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Content, Error, Message, Result, finite::Finite};
-use crate::{schema::Object, wire::json_text};
-
-#[doc(hidden)]
-#[derive(Default)]
-pub struct Produced {
-    pub(crate) data: Option<Data>,
-    pub(crate) messages: Vec<Message>,
-    pub(crate) meta: Option<Box<Object>>,
-    pub(crate) cache_for: Option<Duration>,
-}
-
-pub(crate) enum Data {
-    Text(String),
-    Bytes(Vec<u8>),
-    /// As text, in which an `f32` keeps its own digits.
-    Json(String),
-}
-
-impl Data {
-    /// `None` for `()` and for `None`, which say nothing.
-    pub(crate) fn into_text(self) -> Option<String> {
-        match self {
-            Self::Text(text) => Some(text),
-            Self::Json(json) if json == "null" => None,
-            Self::Json(json) if json.starts_with('"') => serde_json::from_str(&json).ok(),
-            data => Some(data.into_json()),
-        }
-    }
-
-    pub(crate) fn into_json(self) -> String {
-        match self {
-            Self::Text(text) => json_text(&text),
-            Self::Bytes(bytes) => json_text(&bytes),
-            Self::Json(json) => json,
-        }
-    }
-}
-
-impl Produced {
-    /// Everything as messages, data first.
-    pub(crate) fn into_messages(self) -> impl Iterator<Item = Message> {
-        self.data.and_then(Data::into_text).map(Message::user).into_iter().chain(self.messages)
-    }
-}
+use super::{Content, Data, Error, Message, Produced, Result, data, finite::Finite};
+use crate::schema::Object;
 
 /// A type that a handler can return. The marker `M` is inferred.
 #[diagnostic::on_unimplemented(
@@ -58,7 +15,7 @@ impl Produced {
     label = "not a result that a client can be sent",
     note = "return `String`, `()`, a number, `Content`, `Message`, a `Vec` of those, or a type that derives `Serialize` and `JsonSchema`"
 )]
-pub trait Output<M>: Sized + Send + 'static {
+pub trait Output<M>: Sized {
     #[doc(hidden)]
     fn schema(_: &mut SchemaGenerator) -> Option<Schema> {
         None
@@ -71,92 +28,88 @@ pub trait Output<M>: Sized + Send + 'static {
 #[doc(hidden)]
 pub struct AsData;
 #[doc(hidden)]
-pub struct AsContent;
-#[doc(hidden)]
-pub struct AsReply<M>(M);
+pub struct AsOurs<M>(M);
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize + JsonSchema + Send + 'static> Output<AsData> for T {
+impl<T: Serialize + JsonSchema> Output<AsData> for T {
     fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
-        Some(generator.subschema_for::<T>())
+        (!data::is_content(T::schema_id)).then(|| generator.subschema_for::<T>())
     }
 
-    fn produce(mut self) -> Result<Produced> {
-        let data = match take_plain(&mut self) {
-            Some(plain) => plain,
-            None => {
-                from_json(serde_json::to_string(&self), &|| self.serialize(Finite), T::schema_name)?
+    fn produce(self) -> Result<Produced> {
+        data::from_json(serde_json::to_string(&self), &|| self.serialize(Finite), T::schema_id)
+    }
+}
+
+/// An output that is not `Serialize`. So an `Option` of one is not either, and needs an impl here.
+#[doc(hidden)]
+pub trait Ours<M> {
+    fn schema(_: &mut SchemaGenerator) -> Option<Schema> {
+        None
+    }
+
+    fn produce(self) -> Result<Produced>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Ours<M>, M> Output<AsOurs<M>> for T {
+    fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        T::schema(generator)
+    }
+
+    fn produce(self) -> Result<Produced> {
+        Ours::produce(self)
+    }
+}
+
+macro_rules! spoken {
+    ($($type:ty = $messages:expr;)*) => {$(
+        impl Ours<()> for $type {
+            fn produce(self) -> Result<Produced> {
+                Ok(Produced::from_iter($messages(self)))
             }
-        };
-        Ok(Produced { data: Some(data), ..Produced::default() })
-    }
+        }
+    )*};
 }
 
-/// Text and bytes are moved, since they can be large.
-fn take_plain(value: &mut dyn Any) -> Option<Data> {
-    if let Some(text) = value.downcast_mut() {
-        return Some(Data::Text(std::mem::take(text)));
-    }
-    value.downcast_mut().map(|bytes| Data::Bytes(std::mem::take(bytes)))
+spoken! {
+    Content = |it| [Message::user(it)];
+    Vec<Content> = |all: Self| all.into_iter().map(Message::user);
+    Message = |it| [it];
+    Vec<Message> = |all| all;
 }
 
-fn from_json(
-    json: serde_json::Result<String>,
-    check_numbers: &dyn Fn() -> serde_json::Result<()>,
-    type_name: fn() -> std::borrow::Cow<'static, str>,
-) -> Result<Data> {
-    let json = json?;
-    if json.contains("null") {
-        check_numbers().map_err(|number| {
-            Error::msg(format!("the result holds {number}, which JSON cannot carry"))
-        })?;
+impl<T: Ours<M>, M> Ours<M> for Option<T> {
+    fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        T::schema(generator).map(|it| json_schema!({ "anyOf": [it, { "type": "null" }] }))
     }
-    // A `Result` inside a `Result`, a `Box` or a `Reply` serialises like any enum.
-    if !json.starts_with(r#"{"Err":"#) || !type_name().contains("Result_of_") {
-        return Ok(Data::Json(json));
-    }
-    match serde_json::from_str::<Value>(&json)?["Err"].as_str() {
-        Some(message) => Err(Error::msg(message)),
-        None => Err(std::io::Error::other(json).into()),
-    }
-}
 
-fn spoken(messages: impl IntoIterator<Item = Message>) -> Result<Produced> {
-    Ok(Produced { messages: messages.into_iter().collect(), ..Produced::default() })
-}
-
-#[diagnostic::do_not_recommend]
-impl Output<AsContent> for Content {
     fn produce(self) -> Result<Produced> {
-        spoken([Message::user(self)])
+        self.map_or_else(|| Ok(Data::Json("null".into()).into()), Ours::produce)
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl Output<AsContent> for Vec<Content> {
-    fn produce(self) -> Result<Produced> {
-        spoken(self.into_iter().map(Message::user))
-    }
+macro_rules! fallible {
+    ($($error:ty),*) => {$(
+        impl<T: Output<M>, M> Ours<M> for Result<T, $error> {
+            fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+                T::schema(generator)
+            }
+
+            fn produce(self) -> Result<Produced> {
+                self?.produce()
+            }
+        }
+    )*};
 }
 
-#[diagnostic::do_not_recommend]
-impl Output<AsContent> for Message {
-    fn produce(self) -> Result<Produced> {
-        spoken([self])
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl Output<AsContent> for Vec<Message> {
-    fn produce(self) -> Result<Produced> {
-        spoken(self)
-    }
-}
+fallible!(Error, std::io::Error);
 
 /// A result with more content, `_meta` or a cache hint beside its value.
 #[derive(Debug, Clone)]
 pub struct Reply<T> {
     value: T,
+    text: Option<String>,
     content: Vec<Content>,
     meta: Object,
     cache_for: Option<Duration>,
@@ -165,7 +118,14 @@ pub struct Reply<T> {
 impl<T> Reply<T> {
     /// Wraps anything that a handler can return.
     pub fn new(value: T) -> Self {
-        Self { value, content: Vec::new(), meta: Object::new(), cache_for: None }
+        Self { value, text: None, content: Vec::new(), meta: Object::new(), cache_for: None }
+    }
+
+    /// Gives the text that stands for the value, in place of its JSON. A tool's structured output
+    /// is still the value, but a client before 2025-06-18 gets only this.
+    #[must_use]
+    pub fn text(self, text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()), ..self }
     }
 
     /// Adds content after the value.
@@ -190,8 +150,7 @@ impl<T> Reply<T> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<T: Output<M>, M> Output<AsReply<M>> for Reply<T> {
+impl<T: Output<M>, M> Ours<M> for Reply<T> {
     fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
         T::schema(generator)
     }
@@ -202,6 +161,7 @@ impl<T: Output<M>, M> Output<AsReply<M>> for Reply<T> {
         if !self.meta.is_empty() {
             produced.meta.get_or_insert_default().extend(self.meta);
         }
+        produced.text = self.text.or(produced.text);
         produced.cache_for = self.cache_for.or(produced.cache_for);
         Ok(produced)
     }

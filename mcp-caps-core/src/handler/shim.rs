@@ -6,7 +6,7 @@ use std::{any::Any, marker::PhantomData};
 use futures::future::BoxFuture;
 use schemars::{Schema, SchemaGenerator};
 
-use super::{Error, Hook, Instance, Output, Produced, Result, param::Params};
+use super::{Error, Hook, Instance, Output, Produced, Result, data::take_plain, param::Params};
 use crate::manifest::Code;
 
 type Completers = &'static [(&'static str, Hook<String>)];
@@ -78,6 +78,12 @@ pub struct Conversion<R> {
 }
 
 impl<R> Conversion<R> {
+    /// For a handler whose result borrows. Its shim must convert the result itself, with
+    /// [`Borrowing`], while what it borrows from is still there.
+    pub const fn converted(self) -> Conversion<Result<Produced>> {
+        Conversion { produce: std::convert::identity, schema: self.schema }
+    }
+
     pub const fn plain(self, call: PlainFn<R>) -> Returning<R> {
         Returning { function: Function::Plain(call), conversion: self }
     }
@@ -161,15 +167,19 @@ pub struct MayFail<T, E>(PhantomData<(T, E)>);
 impl<T, E> MayFail<T, E> {
     pub const fn conversion<M>(self) -> Conversion<Result<T, E>>
     where
-        T: Output<M>,
+        T: Output<M> + 'static,
         E: Failure,
     {
         Conversion { produce: settle, schema: T::schema }
     }
 }
 
-fn settle<T: Output<M>, E: Failure, M>(result: Result<T, E>) -> Result<Produced> {
-    result.map_err(E::into_error)?.produce()
+fn settle<T: Output<M> + 'static, E: Failure, M>(result: Result<T, E>) -> Result<Produced> {
+    produce_owned(result.map_err(E::into_error)?)
+}
+
+fn produce_owned<T: Output<M> + 'static, M>(mut value: T) -> Result<Produced> {
+    take_plain(&mut value).map_or_else(|| value.produce(), |data| Ok(data.into()))
 }
 
 #[doc(hidden)]
@@ -178,8 +188,38 @@ pub struct CannotFail<T>(PhantomData<T>);
 impl<T> CannotFail<T> {
     pub const fn conversion<M>(self) -> Conversion<T>
     where
-        T: Output<M>,
+        T: Output<M> + 'static,
     {
-        Conversion { produce: T::produce, schema: T::schema }
+        Conversion { produce: produce_owned, schema: T::schema }
+    }
+}
+
+/// `Borrowing(result).produce()` tells a `Result` from other types, as [`Returns`] does.
+#[doc(hidden)]
+pub struct Borrowing<R>(pub R);
+
+impl<T, E> Borrowing<Result<T, E>> {
+    pub fn produce<M>(self) -> Result<Produced>
+    where
+        T: Output<M>,
+        E: Failure,
+    {
+        self.0.map_err(E::into_error)?.produce()
+    }
+}
+
+#[doc(hidden)]
+pub trait ProduceInfallible<R>: Sized {
+    fn produce<M>(self) -> Result<Produced>
+    where
+        R: Output<M>;
+}
+
+impl<R> ProduceInfallible<R> for Borrowing<R> {
+    fn produce<M>(self) -> Result<Produced>
+    where
+        R: Output<M>,
+    {
+        self.0.produce()
     }
 }

@@ -1,7 +1,7 @@
 //! Checks of a manifest that run in `const` items, and so fail `cargo check`.
 
 use super::{Driver, Handler, Kind, Manifest, Role, const_text::ConstText};
-use crate::vocabulary::{Capabilities, Capability, ClientProfile, Need, same_text};
+use crate::vocabulary::{APP_MIME, Capabilities, Capability, ClientProfile, Need, same_text};
 
 impl Manifest {
     /// Fails unless `client` can call every handler.
@@ -73,15 +73,34 @@ impl Manifest {
         assert!(message.is_empty(), "{}", message.as_str());
     }
 
-    /// Fails unless `uri` is a resource of this server.
+    /// Fails unless `uri` is a resource of this server, with the media type of an app.
     #[doc(hidden)]
     #[track_caller]
     pub const fn assert_declares_app(&self, uri: &str) {
-        if !self.declares(uri) {
-            let mut message = ConstText::new();
-            message.push(&["the app ", uri, " is not declared: add `#[resource(\"", uri, "\")]`"]);
-            panic!("{}", message.as_str());
+        let mut message = ConstText::new();
+        match self.resource(uri) {
+            None => message.push(&[
+                "the app ",
+                uri,
+                " is not declared: add `#[resource(\"",
+                uri,
+                "\")]`",
+            ]),
+            Some(app) => {
+                if let Some(mime) = app.resource.mime
+                    && !same_text(mime, APP_MIME)
+                {
+                    message.push(&[
+                        "hosts show the app ",
+                        uri,
+                        " only as ",
+                        APP_MIME,
+                        ": remove its `mime`",
+                    ]);
+                }
+            }
         }
+        assert!(message.is_empty(), "{}", message.as_str());
     }
 
     /// What the macro cannot see across included parts and mounts: shared names, and missing
@@ -116,14 +135,14 @@ impl Manifest {
         count
     }
 
-    const fn declares(&self, uri: &str) -> bool {
+    const fn resource(&self, uri: &str) -> Option<&Handler> {
         let mut handlers = Handlers::of(self);
         while let Some(handler) = handlers.next() {
             if same_text(handler.resource.uri.text, uri) {
-                return true;
+                return Some(handler);
             }
         }
-        false
+        None
     }
 
     /// Names go through a hash table, since comparing every pair would slow the user's build.

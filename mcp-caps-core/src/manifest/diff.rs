@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{HandlerRecord, Kind, SavedManifest, table::inert};
 use crate::{
-    schema::{Object, exclusions},
+    schema::{Object, exclusions, listed::ALIASES, members},
     vocabulary::{Negotiation, clients},
 };
 
@@ -190,10 +190,40 @@ impl ChangeLog {
         }
     }
 
+    /// The old schema, with each argument that is now an alias under its new name.
+    fn follow_renamings(&mut self, mut old: Value, new: &Value) -> Value {
+        let aliases = |schema: &Value| -> Vec<(String, String)> {
+            let arguments = schema["properties"].as_object().into_iter().flatten();
+            let named = arguments
+                .flat_map(|(name, it)| members(&it[ALIASES]).iter().map(move |it| (it, name)));
+            named.filter_map(|(alias, name)| Some((alias.as_str()?.into(), name.clone()))).collect()
+        };
+        let kept = aliases(new);
+        for (alias, _) in aliases(&old) {
+            if kept.iter().all(|it| it.0 != alias) && new["properties"].get(&alias).is_none() {
+                self.breaking(format!("argument `{alias}` is no longer accepted"));
+            }
+        }
+        for (alias, name) in kept {
+            let Some(Value::Object(arguments)) = old.get_mut("properties") else { break };
+            if !arguments.contains_key(&name)
+                && let Some(argument) = arguments.shift_remove(&alias)
+            {
+                arguments.insert(name.clone(), argument);
+                let required =
+                    old.get_mut("required").and_then(Value::as_array_mut).into_iter().flatten();
+                required.filter(|it| **it == alias).for_each(|it| *it = name.clone().into());
+                self.compatible(format!("argument `{alias}` is now named `{name}`"));
+            }
+        }
+        old
+    }
+
     fn compare_inputs(&mut self, old: &Value, new: &Value) {
         if old == new {
             return;
         }
+        let old = &self.follow_renamings(old.clone(), new);
         let narrowed = exclusions(old, new);
         for it in &narrowed {
             self.breaking(match it.keyword {

@@ -152,7 +152,7 @@ impl HandlerRecord {
             features: sorted(handler.features().map(|it| it.name())),
             driver: handler.driver(),
             annotations: handler.hints(),
-            output_schema: outputs.map(|it| Object::clone(&it.schema)),
+            output_schema: outputs.filter(|it| !it.is_scalar).map(|it| it.schema),
             unchecked: false,
             ..Self::rmcp_tool(name, Object::clone(&inputs.schema))
         })

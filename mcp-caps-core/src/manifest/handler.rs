@@ -4,8 +4,11 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Parameter, Role, Template};
-use crate::vocabulary::{Capabilities, Capability, Feature, Need};
+use super::{Parameter, Role};
+use crate::{
+    uri::Template,
+    vocabulary::{Capabilities, Capability, Feature, Need},
+};
 
 /// What a handler is to the client.
 #[derive(

@@ -7,10 +7,11 @@ mod const_text;
 mod diff;
 mod document;
 mod handler;
+mod inputs;
+mod outputs;
 mod parameter;
-mod signature;
+mod suits;
 mod table;
-mod template;
 
 use std::any::Any;
 
@@ -18,11 +19,14 @@ pub use compatibility::{ClientReport, Compatibility, Verdict};
 pub use diff::{Change, Diff};
 pub use document::{FileError, HandlerRecord, SavedManifest};
 pub use handler::{Code, Driver, Handler, Kind, ResourceOptions, ToolOptions};
+pub(crate) use inputs::Inputs;
+pub(crate) use outputs::{Carried, Outputs};
 pub use parameter::{Argument, Parameter, Role, Rules, Slot};
-pub(crate) use signature::{Inputs, Outputs};
-pub(crate) use template::{Matcher, escapes_its_folder, segments};
-pub use template::{Piece, Template};
 
+#[doc(hidden)]
+pub use suits::{Ruled, UnknownType};
+
+pub use crate::uri::{Piece, Template, Variable};
 use crate::vocabulary::ExtensionType;
 
 /// The value of a `#[server]` type, with the type erased.

@@ -8,7 +8,11 @@ use serde::{
 use serde_json::Value;
 
 use crate::{
-    schema::types_of,
+    schema::{
+        listed::ALIASES,
+        reader::{self, Reader},
+        typed_by, types_of,
+    },
     vocabulary::{Feature, Need},
 };
 
@@ -76,7 +80,7 @@ pub(crate) struct ArgumentType {
     pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
     pub(crate) is_optional: fn() -> bool,
     id: TypeId,
-    deserialize: fn(Value) -> serde_json::Result<Box<dyn Any + Send>>,
+    deserialize: fn(Reader<'_, '_>) -> Result<Box<dyn Any + Send>, reader::Error>,
 }
 
 impl ArgumentType {
@@ -89,12 +93,12 @@ impl ArgumentType {
         }
     }
 
-    pub(crate) fn parse(&self, value: Value) -> serde_json::Result<Box<dyn Any + Send>> {
-        // serde would build a second, and larger, copy.
-        if self.id == TypeId::of::<Value>() {
-            Ok(Box::new(value))
-        } else {
-            (self.deserialize)(value)
+    pub(crate) fn parse(&self, value: Value) -> Result<Box<dyn Any + Send>, String> {
+        // These two can be large, and are moved where serde would copy them.
+        match value {
+            any if self.id == TypeId::of::<Value>() => Ok(Box::new(any)),
+            Value::String(text) if self.id == TypeId::of::<String>() => Ok(Box::new(text)),
+            value => typed_by(&value, self.deserialize),
         }
     }
 }
@@ -137,6 +141,7 @@ impl Rules {
             types.retain(|it| *it != "null");
             let keyword = match (option, &types[..]) {
                 ("default", _) => "default",
+                ("alias", _) => ALIASES,
                 ("min", ["integer" | "number"]) if value.is_number() => "minimum",
                 ("max", ["integer" | "number"]) if value.is_number() => "maximum",
                 ("min_length", ["string"]) if value.is_u64() => "minLength",

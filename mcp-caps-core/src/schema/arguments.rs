@@ -27,6 +27,14 @@ impl Arguments {
         self.iter().find(|it| it.0 == name).map(|it| it.1)
     }
 
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(&str, &Value) -> bool) {
+        self.0.retain(|(name, value)| keep(name, value));
+    }
+
+    pub(crate) fn push(&mut self, name: &str, value: Value) {
+        self.0.push((name.into(), value));
+    }
+
     fn keep_last_of_each_name(&mut self) {
         let mut seen = HashSet::new();
         let mut is_last: Vec<bool> = self.0.iter().rev().map(|it| seen.insert(&*it.0)).collect();

@@ -9,7 +9,8 @@ use super::{
     arguments::Members,
     did_you_mean, excerpt,
     problem::Path,
-    shape::{Bound, Count, JsonType, Node, NodeId, Shape, compare, whole},
+    shape::{Alike, Bound, Count, JsonType, Node, NodeId, Shape, compare, same, whole},
+    wording::{described, expectation, unknown},
 };
 
 /// Overlapping alternatives can take exponential time, so trying them has a budget.
@@ -21,7 +22,7 @@ const DEEPEST: u32 = 1024;
 
 impl Shape {
     /// Checks input, turning `"5"` or `5.0` into `5`, JSON in a string into that JSON, and
-    /// dropping a `null` that stands for an absent member.
+    /// dropping a `null` or an empty text that stands for an absent member.
     pub(crate) fn mend(&self, value: &mut Value) -> Result<(), Problems> {
         self.run(Mode::Mend, value)
     }
@@ -43,6 +44,23 @@ impl Shape {
         self.mend(&mut whole)?;
         let Value::Object(members) = whole else { unreachable!("mending keeps objects") };
         Ok(members.into())
+    }
+
+    /// Whether no schema for the whole object declares the member `name`, and they would refuse it.
+    pub(crate) fn refuses_undeclared(&self, name: &str, value: &Value) -> bool {
+        !self.declared().any(|it| it == name)
+            && self.checker(Mode::Mend).refuses_member(0, name, value, 0)
+    }
+
+    /// The members that the root declares, by itself or in a branch.
+    pub(crate) fn declared(&self) -> impl Iterator<Item = &str> {
+        let mut whole = vec![0];
+        for at in 0.. {
+            let Some(node) = whole.get(at).map(|it| &self.nodes[*it]) else { break };
+            let branches = node.all.iter().chain(&node.any).chain(&node.one);
+            branches.for_each(|it| whole.extend((!whole.contains(it)).then_some(*it)));
+        }
+        whole.into_iter().flat_map(|it| &self.nodes[it].properties).map(|it| it.0.as_str())
     }
 
     fn run(&self, mode: Mode, value: &mut Value) -> Result<(), Problems> {
@@ -206,14 +224,14 @@ impl<'s> Checker<'s> {
                 return false;
             }
         }
-        if node.unique && items.iter().collect::<HashSet<_>>().len() < items.len() {
+        if node.unique && items.iter().map(Alike).collect::<HashSet<_>>().len() < items.len() {
             return self.fail(path, || "expected no item twice".into());
         }
         fits
     }
 
     fn check_object(&mut self, node: &'s Node, members: &mut impl Members, path: Path<'_>) -> bool {
-        if self.mode == Mode::Mend && members.each().any(|it| it.1.is_null()) {
+        if self.mode == Mode::Mend && members.each().any(|it| it.1.is_null() || *it.1 == "") {
             members.keep(|name, value| !self.stands_for_absent(node, name, value));
         }
         let mut fits = self.check_count(node.member_count, members.each().len(), "members", path);
@@ -238,9 +256,10 @@ impl<'s> Checker<'s> {
     }
 
     fn stands_for_absent(&mut self, node: &Node, name: &str, value: &mut Value) -> bool {
-        value.is_null()
+        // Hosts send "" for a box that was left empty.
+        (value.is_null() || *value == "")
             && !node.required.iter().any(|it| it == name)
-            && node.property(name).is_some_and(|id| !self.trial(Mode::Verify, id, value))
+            && node.property(name).is_some_and(|id| !self.trial(Mode::Mend, id, &mut value.clone()))
     }
 
     fn check_member(&mut self, node: &Node, name: &str, value: &mut Value, path: Path<'_>) -> bool {
@@ -256,6 +275,17 @@ impl<'s> Checker<'s> {
             Some(id) => self.check(id, value, path),
             None => true,
         }
+    }
+
+    fn refuses_member(&mut self, id: NodeId, name: &str, value: &Value, depth: u8) -> bool {
+        let node = &self.nodes[id];
+        if !self.check_member(node, name, &mut value.clone(), Path::Root) {
+            return true;
+        }
+        let mut refuses =
+            |it: &NodeId| depth < 4 && self.refuses_member(*it, name, value, depth + 1);
+        node.all.iter().any(&mut refuses)
+            || [&node.any, &node.one].iter().any(|it| !it.is_empty() && it.iter().all(&mut refuses))
     }
 
     fn check_combined(&mut self, id: NodeId, value: &mut Value, path: Path<'_>) -> bool {
@@ -304,6 +334,13 @@ impl<'s> Checker<'s> {
             exact.truncate(1);
         }
         match exact[..] {
+            // What is wrong with a flattened `Option` is what is wrong with its `Some`.
+            [] if let [some, none] = candidates[..]
+                && nodes[none].types.is_empty()
+                && nodes[none].ignores_others =>
+            {
+                self.check(some, value, path)
+            }
             [] => self.mismatch(id, value, path),
             [_] if self.mode != Mode::Mend => true,
             [only] => {
@@ -332,19 +369,9 @@ impl Node {
     }
 
     fn admits(&self, value: &Value) -> bool {
-        let equal = |allowed: &Value| match (allowed, value) {
-            (Value::Number(left), Value::Number(right)) => {
-                compare(left, right) == Some(Ordering::Equal)
-            }
-            _ => allowed == value,
-        };
         !self.forbidden
             && (self.types.is_empty() || self.types.iter().any(|it| it.admits(value)))
-            && self.values.as_ref().is_none_or(|values| values.iter().any(equal))
-    }
-
-    fn property(&self, name: &str) -> Option<NodeId> {
-        self.properties.iter().find(|it| it.0 == name).map(|it| it.1)
+            && self.values.as_ref().is_none_or(|values| values.iter().any(|it| same(it, value)))
     }
 }
 
@@ -367,60 +394,4 @@ fn resembles(nodes: &[Node], id: NodeId, value: &Value) -> bool {
         && [&node.any, &node.one].iter().all(|it| it.is_empty() || it.iter().any(inner_fits))
         && (!value.is_object()
             || node.properties.iter().all(tag_fits) && (is_tagged() || is_whole()))
-}
-
-fn unknown(node: &Node, name: &str) -> String {
-    let known: Vec<&str> = node.properties.iter().map(|it| it.0.as_str()).collect();
-    match did_you_mean(name, known.iter().copied()) {
-        hint if !hint.is_empty() => format!("unknown{hint}"),
-        _ if let Some((pattern, _)) = node.patterned.first() => {
-            format!("expected a name matching {pattern}")
-        }
-        _ if known.is_empty() => "unknown (none is expected)".into(),
-        _ => format!("unknown (expected {})", known.join(", ")),
-    }
-}
-
-fn expectation(nodes: &[Node], id: NodeId, depth: u8) -> String {
-    let node = &nodes[id];
-    let inner: Vec<NodeId> =
-        [&node.any, &node.one, &node.all].into_iter().flatten().copied().collect();
-    let options: Vec<String> = if let Some(values) = &node.values {
-        values.iter().map(Value::to_string).collect()
-    } else if !inner.is_empty() && depth < 4 {
-        inner.iter().map(|it| expectation(nodes, *it, depth + 1)).collect()
-    } else if !node.required.is_empty() {
-        let member = |name: &String| match node.property(name).map(|id| nodes[id].values.as_deref())
-        {
-            Some(Some([tag])) => format!("{name} = {tag}"),
-            _ => name.clone(),
-        };
-        let members: Vec<String> = node.required.iter().map(member).collect();
-        vec![format!("an object with {}", members.join(" and "))]
-    } else {
-        node.types.iter().map(|it| it.in_words().to_owned()).collect()
-    };
-    match options.join(" or ") {
-        _ if node.forbidden => "nothing".into(),
-        words if words.is_empty() => "a value".into(),
-        words => words,
-    }
-}
-
-fn described(value: &Value) -> String {
-    match value {
-        Value::String(text) => format!("{:?}", excerpt(text)),
-        Value::Array(_) => "a list".into(),
-        Value::Object(members) => {
-            let member = |(name, value): (&String, &Value)| match value {
-                Value::Object(_) => format!("{}: an object", excerpt(name)),
-                _ => format!("{}: {}", excerpt(name), described(value)),
-            };
-            format!(
-                "{{{}}}",
-                excerpt(&members.iter().take(8).map(member).collect::<Vec<_>>().join(", "))
-            )
-        }
-        _ => value.to_string(),
-    }
 }

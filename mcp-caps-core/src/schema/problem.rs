@@ -64,9 +64,18 @@ pub(crate) fn excerpt(text: &str) -> String {
     }
 }
 
+fn plain(name: &str) -> String {
+    excerpt(name).replace(['_', '-'], "").to_lowercase()
+}
+
+/// Whether `given` is `known` in another style, or with a slip.
+pub(crate) fn is_near_miss(given: &str, known: &str) -> bool {
+    let known = plain(known);
+    strsim::osa_distance(&plain(given), &known) <= known.len().div_ceil(6)
+}
+
 /// ` (did you mean …?)` with the nearest of `known`, or nothing if none is near.
 pub(crate) fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let plain = |name: &str| excerpt(name).replace(['_', '-'], "").to_lowercase();
     let given = plain(given);
     known
         .into_iter()

@@ -157,14 +157,42 @@ fn close_beside(schema: &mut Schema, siblings: &[String]) {
     let taken: Vec<_> =
         BRANCHES.iter().filter_map(|key| Some((*key, schema.remove(*key)?))).collect();
     transform_subschemas(&mut close, schema);
-    let holds_together = taken.len() > 1 || taken.iter().any(|it| it.0 == "allOf");
-    let siblings = [siblings, &own, if holds_together { &in_branches } else { &[] }].concat();
+    // Each member of an `allOf` is a choice of its own, as is each whole `oneOf` and `anyOf`.
+    let whole_choice = |it: &Value| -> Vec<String> {
+        members(it)
+            .iter()
+            .flat_map(|it| [property_names(it), branch_properties(it)])
+            .flatten()
+            .collect()
+    };
+    let mut choices = Vec::new();
+    for (key, branches) in &taken {
+        match *key {
+            "allOf" => {
+                choices.extend(members(branches).iter().map(|it| whole_choice(&json!([it]))))
+            }
+            _ => choices.push(whole_choice(branches)),
+        }
+    }
+    let is_open = schema.get("additionalProperties").is_some_and(|it| *it == json!({}));
+    let mut choice = 0;
     for (key, mut branches) in taken {
         for branch in branches.as_array_mut().into_iter().flatten() {
+            let others = choices.iter().enumerate().filter(|it| it.0 != choice).flat_map(|it| it.1);
+            let siblings: Vec<_> = siblings.iter().chain(&own).chain(others).cloned().collect();
+            // A flattened `Option` has this branch for `None`, which must not take a wrong `Some`.
+            if *branch == json!({}) && (schema.get("type").is_some() || !siblings.is_empty()) {
+                branch["properties"] = json!({});
+            }
             if let Ok(branch) = <&mut Schema>::try_from(branch) {
+                if is_open {
+                    branch.ensure_object().entry("additionalProperties").or_insert(json!({}));
+                }
                 close_beside(branch, &siblings);
             }
+            choice += usize::from(key == "allOf");
         }
+        choice += usize::from(key != "allOf");
         schema.insert(key.into(), branches);
     }
 }
@@ -172,7 +200,7 @@ fn close_beside(schema: &mut Schema, siblings: &[String]) {
 /// Marks, until it is published, a struct that serde itself would let unknown members into.
 pub(super) const IGNORES_OTHERS: &str = "x-ignores-others";
 
-const BRANCHES: [&str; 3] = ["oneOf", "anyOf", "allOf"];
+pub(super) const BRANCHES: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 
 fn branches(schema: &Value) -> impl Iterator<Item = &Value> {
     BRANCHES.iter().flat_map(|key| members(&schema[key]))

@@ -5,11 +5,13 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::routes::Routes;
+use serde_json::Value;
+
 use crate::{
     handler::Shim,
     manifest::{Handler, Inputs, Kind, Manifest, Outputs, Role, Scope, SetupError},
     schema::{Object, types_of},
+    uri::{Matcher, Routes, Takes, normal_form},
     vocabulary::{Capability, Revision},
 };
 
@@ -35,6 +37,8 @@ pub(crate) struct Catalog {
     prompts: HashMap<String, usize>,
     /// Fixed resources and templates alike, by their text.
     resources: HashMap<String, usize>,
+    /// Fixed resources by their normal form.
+    equivalents: HashMap<String, usize>,
     templates: Routes,
 }
 
@@ -55,13 +59,16 @@ impl Entry {
             return Err("with its prefix the name is longer than 128 characters".into());
         }
         let inputs = Inputs::of(handler)?;
-        let is_compound =
-            |schema| types_of(schema).iter().any(|it| matches!(*it, "array" | "object"));
+        let is_one_of =
+            |schema: &Value, types: &[&str]| types_of(schema).iter().any(|it| types.contains(it));
+        let is_nested = |it: &Value| {
+            is_one_of(it, &["object"]) || is_one_of(&it["items"], &["array", "object"])
+        };
         if let Some((name, ..)) =
-            inputs.arguments().find(|it| handler.kind == Kind::Resource && is_compound(it.1))
+            inputs.arguments().find(|it| handler.kind == Kind::Resource && is_nested(it.1))
         {
             return Err(format!(
-                "a URI cannot hold the list or struct `{name}`: take a `String` and split it"
+                "a URI can hold only plain values and lists of them, and `{name}` is neither: take a `String`"
             ));
         }
         let mut meta = handler.meta.map_or(serde_json::json!({}), |meta| meta());
@@ -87,6 +94,15 @@ impl Entry {
             listed: Default::default(),
         })
     }
+
+    /// What the parameter behind a variable of its URI takes.
+    pub(super) fn takes(&self, variable: &str) -> Takes {
+        let argument = self.inputs.arguments().find(|it| it.0 == variable);
+        Takes {
+            is_list: argument.is_some_and(|it| types_of(it.1).contains(&"array")),
+            is_required: argument.is_none_or(|it| it.2),
+        }
+    }
 }
 
 impl Catalog {
@@ -96,6 +112,7 @@ impl Catalog {
             tools: HashMap::new(),
             prompts: HashMap::new(),
             resources: HashMap::new(),
+            equivalents: HashMap::new(),
             templates: Routes::default(),
         };
         for scope in manifest.scopes().into_iter().map(Arc::new) {
@@ -107,8 +124,18 @@ impl Catalog {
                     })?;
             }
         }
-        let uris = catalog.entries.iter().map(|it| (it.index, it.handler.resource.uri));
-        catalog.templates = Routes::new(uris.filter(|it| !it.1.is_fixed()).collect());
+        let mut templates = Vec::new();
+        for entry in catalog.entries.iter().filter(|it| it.handler.kind == Kind::Resource) {
+            let options = entry.handler.resource;
+            if options.uri.is_fixed() {
+                catalog.equivalents.entry(normal_form(options.uri.text)).or_insert(entry.index);
+            } else {
+                let matcher =
+                    Matcher::new(options.uri, !options.any_path, |name| entry.takes(name));
+                templates.push((entry.index, matcher));
+            }
+        }
+        catalog.templates = Routes::new(templates);
         Ok(catalog)
     }
 
@@ -141,11 +168,10 @@ impl Catalog {
 
     /// The handler that serves `uri`, and the values of its variables.
     pub(super) fn serving(&self, uri: &str) -> Option<(&Arc<Entry>, Result<Object, String>)> {
-        match self.named(Kind::Resource, uri) {
-            Some(entry) if entry.handler.resource.uri.is_fixed() => {
-                Some((entry, Ok(Object::new())))
-            }
-            _ => self.templates.find(uri).map(|(at, variables)| (&self.entries[at], variables)),
+        let exact = self.named(Kind::Resource, uri).filter(|it| it.handler.resource.uri.is_fixed());
+        match exact.or_else(|| Some(&self.entries[*self.equivalents.get(&normal_form(uri))?])) {
+            Some(entry) => Some((entry, Ok(Object::new()))),
+            None => self.templates.find(uri).map(|(at, variables)| (&self.entries[at], variables)),
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse};
-use serde_json::Value;
 
 use super::{
     Engine, Input,
@@ -12,9 +11,9 @@ use super::{
     results::resource_not_found,
 };
 use crate::{
-    manifest::{Kind, escapes_its_folder},
+    manifest::Kind,
     rmcp_bridge::{MountedTool, request_meta},
-    schema::{Object, did_you_mean, excerpt},
+    schema::{did_you_mean, excerpt},
     wire::{ErrorData, JsonObject, Params, not_served},
 };
 
@@ -41,7 +40,7 @@ pub(super) fn read_resource(mut request: Request<'_>) -> Result<Served, ErrorDat
         let revision = request.origin.revision();
         return Err(resource_not_found("Resource not found".into(), &uri, revision));
     };
-    let variables = variables.and_then(|it| confined(entry, it)).map_err(|problem| {
+    let variables = variables.map_err(|problem| {
         let problem = format!("the URI of `{}` is not allowed: {problem}", entry.name);
         ErrorData::invalid_params(problem, None)
     })?;
@@ -104,18 +103,6 @@ impl Engine {
     }
 
     pub(super) fn is_readable(&self, uri: &str) -> bool {
-        self.catalog
-            .serving(uri)
-            .is_some_and(|(entry, variables)| variables.and_then(|it| confined(entry, it)).is_ok())
-    }
-}
-
-fn confined(entry: &Entry, variables: Object) -> Result<Object, String> {
-    let escapes = |value: &Value| value.as_str().is_some_and(escapes_its_folder);
-    match variables.iter().find(|it| !entry.handler.resource.any_path && escapes(it.1)) {
-        Some((name, _)) => {
-            Err(format!("`{}` is an absolute path, or holds `..` or a NUL", excerpt(name)))
-        }
-        None => Ok(variables),
+        self.catalog.serving(uri).is_some_and(|(_, variables)| variables.is_ok())
     }
 }

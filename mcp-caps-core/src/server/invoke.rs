@@ -9,7 +9,7 @@ use crate::{
     manifest::{Driver, Kind, Slot},
     quota::{Owner, Share},
     scheduler::catching,
-    schema::{Arguments, bytes_of, types_of},
+    schema::{Arguments, bytes_of},
     tasks::NewTask,
     vocabulary::{Capability, Revision},
     wire::{ErrorData, JsonObject},
@@ -55,8 +55,8 @@ impl Engine {
         let in_flight = self.calls.take(&exchange.origin.sender.owner, 1)?;
         let (revision, uri) = (exchange.origin.revision(), std::mem::take(&mut input.uri));
         let invocation = Invocation { engine: self.clone(), entry: entry.clone(), revision, uri };
-        if entry.handler.kind == Kind::Prompt {
-            drop_unfilled(entry, &mut input.arguments);
+        if entry.handler.kind != Kind::Resource {
+            entry.inputs.drop_additions(&mut input.arguments, &self.server.ignored_arguments);
         }
         match invocation.begin(input, &exchange.origin) {
             Ok(begun) => Ok(invocation.go_on(begun, exchange, in_flight)),
@@ -215,16 +215,6 @@ impl Invocation {
             Kind::Prompt => engine.prompt_result(entry, outcome, *revision),
             Kind::Resource => engine.resource_result(entry, outcome, uri, *revision),
             Kind::Tool | Kind::Background => engine.tool_result(entry, outcome, *revision),
-        }
-    }
-}
-
-/// Hosts send "" for a prompt's argument that was left empty. For text, that is still text.
-fn drop_unfilled(entry: &Entry, arguments: &mut Arguments) {
-    for (name, schema, is_required) in entry.inputs.arguments() {
-        let is_free_text = || types_of(schema) == ["string"] && schema.get("enum").is_none();
-        if !is_required && arguments.get(name).is_some_and(|it| it == "") && !is_free_text() {
-            arguments.take(name);
         }
     }
 }

@@ -45,13 +45,14 @@ impl Engine {
         }
         let state = entry.scope.state(&*self.server.state);
         let handler = entry.shim.body.start(Params { state, call, slots: slots.iter_mut() });
-        match call {
-            None => Some(handler.await),
-            Some(call) if entry.handler.replay => {
-                call.watch(Box::pin(with_steps(call.clone(), handler))).await
-            }
-            Some(call) => call.watch(handler).await,
-        }
+        let Some(call) = call else { return Some(handler.await) };
+        let handler = if entry.handler.replay {
+            Box::pin(with_steps(call.clone(), handler))
+        } else {
+            handler
+        };
+        let outcome = call.watch(handler).await?;
+        Some(outcome.map(|it| Produced { has_asked: call.mailbox().has_asked, ..it }))
     }
 
     /// Runs a handler apart from its driver, which must go on sending while the handler blocks.

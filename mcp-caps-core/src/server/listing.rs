@@ -41,9 +41,10 @@ impl Entry {
 
     pub(crate) fn tool(&self, revision: Revision) -> Tool {
         let (handler, options) = (self.handler, self.handler.tool);
-        let description = (!handler.description.is_empty()).then_some(handler.description.into());
-        let mut tool =
-            Tool::new_with_raw(self.name.clone(), description, self.inputs.schema.clone());
+        // Some hosts refuse a tool that has no description.
+        let description = text(handler.description).or(handler.title.map(Into::into));
+        let description = Some(description.unwrap_or_else(|| self.name.clone()).into());
+        let mut tool = Tool::new_with_raw(self.name.clone(), description, self.inputs.listed());
         // 2025-03-26 has a title only among the annotations.
         let early_title = handler.title.filter(|_| !revision.has_titles()).map(Into::into);
         let hints = ToolAnnotations::from_raw(
@@ -55,7 +56,8 @@ impl Entry {
         );
         tool.annotations = Some(hints)
             .filter(|it| revision.has_tool_annotations() && *it != ToolAnnotations::new());
-        tool.output_schema = self.outputs_on(revision).map(|it| it.schema.clone());
+        tool.output_schema =
+            self.outputs.as_ref().and_then(|it| it.listed(revision)).map(Into::into);
         (tool.title, tool.icons, tool.meta) =
             (title(handler.title, revision), icons(handler.icons, revision), self.listed_meta());
         tool
@@ -101,12 +103,22 @@ impl Entry {
         revision: Revision,
     ) -> Result<Resource, ErrorData> {
         let mut resource = self.resource(revision);
-        resource.uri = self.handler.resource.uri.expand(&instance.values).ok_or_else(|| {
-            ErrorData::internal_error(
-                format!("`{}` listed an instance with the wrong number of values", self.name),
-                None,
-            )
-        })?;
+        let (template, values) = (self.handler.resource.uri, &instance.values);
+        let takes: Vec<_> = template.variables().map(|it| self.takes(it.name)).collect();
+        // Those at the end may be left out.
+        if takes
+            .get(values.len()..)
+            .is_none_or(|rest| rest.iter().any(|it| it.is_required && !it.is_list))
+        {
+            let problem =
+                format!("`{}` listed an instance with the wrong number of values", self.name);
+            return Err(ErrorData::internal_error(problem, None));
+        }
+        resource.uri =
+            template.expand(values.iter().zip(takes).map(|(value, takes)| match takes.is_list {
+                true => value.split_terminator(',').collect(),
+                false => vec![value.as_str()],
+            }));
         resource.name = instance.values.join("/");
         resource.title = title(instance.title.as_deref(), revision);
         resource.description = instance.description.or(resource.description);

@@ -17,7 +17,6 @@ mod listing;
 mod lists;
 mod request;
 mod results;
-mod routes;
 mod settings;
 mod tasks;
 

@@ -4,27 +4,20 @@ use std::time::Duration;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use rmcp::model::{ContentBlock, PromptMessage, ResourceContents};
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{Engine, catalog::Entry};
 use crate::{
     asking::drivers::InputRequired,
     handler::{Data, Error, ErrorKind, Produced},
-    manifest::{Handler, Outputs},
+    manifest::{Carried, Handler},
     schema::{Object, excerpt},
     vocabulary::{APP_MIME, Refusal, Revision},
     wire::{ErrorCode, ErrorData, JsonObject},
 };
 
 impl Entry {
-    /// The structured output that `revision` can carry.
-    pub(super) fn outputs_on(&self, revision: Revision) -> Option<&Outputs> {
-        let fits = |it: &&Outputs| {
-            !revision.has_handshake() || revision.has_structured_output() && it.is_object()
-        };
-        self.outputs.as_ref().filter(fits)
-    }
-
     /// The error for anything but a tool, which reports most failures as results.
     pub(super) fn rpc_error(&self, error: &Error, revision: Revision) -> ErrorData {
         let message = self.public_text(error);
@@ -45,6 +38,19 @@ impl Entry {
         error.public_text(&self.name, |source| {
             self.scope.manifest.exposed.iter().any(|is| is(source))
         })
+    }
+
+    /// Hosts read an app's sandbox settings from the contents, not from the listing.
+    fn with_own_meta(&self, mut contents: ResourceContents, read: &str) -> ResourceContents {
+        if let ResourceContents::TextResourceContents { uri, meta, .. }
+        | ResourceContents::BlobResourceContents { uri, meta, .. } = &mut contents
+            && !self.meta.is_empty()
+            && (uri == read || uri == self.handler.resource.uri.text)
+        {
+            let own = meta.take().into_iter().flat_map(|it| it.0);
+            *meta = Some(self.meta.clone().into_iter().chain(own).collect::<Object>().into());
+        }
+        contents
     }
 
     pub(super) fn panicked(&self) -> ErrorData {
@@ -104,18 +110,22 @@ impl Engine {
             _ => entry.rpc_error(&error, revision),
         })?;
         let options = &entry.handler.resource;
-        let own = produced.data.and_then(|data| data_as_contents(data, uri, entry));
+        let own = produced.text.map(Data::Text).or(produced.data);
+        let own = own.and_then(|data| data_as_contents(data, uri, entry.handler));
         let more = produced
             .messages
             .into_iter()
             .map(|it| content_as_contents(it.content.0, uri, entry.handler));
-        let contents: Vec<_> = own.into_iter().chain(more).collect();
+        let contents: Vec<_> =
+            own.into_iter().chain(more).map(|it| entry.with_own_meta(it, uri)).collect();
         if contents.is_empty() {
             return Err(resource_not_found("Resource not found".into(), uri, revision));
         }
         let ttl = produced.cache_for.unwrap_or(Duration::from_secs(options.cache_secs));
         let result = JsonObject::sized(USUAL_BYTES).with("contents", &contents);
-        let result = with_cache_hints(result, ttl, options.cache_public, revision);
+        let (ttl, is_public) =
+            if produced.has_asked { (Duration::ZERO, false) } else { (ttl, options.cache_public) };
+        let result = with_cache_hints(result, ttl, is_public, revision);
         Ok(self.completed(result, produced.meta.map(|it| *it), revision))
     }
 
@@ -158,8 +168,11 @@ fn tool_success(
     mut produced: Produced,
     revision: Revision,
 ) -> Result<JsonObject, Error> {
-    let (mut content, mut structured) = (Vec::with_capacity(1), None);
-    if let Some(outputs) = entry.outputs_on(revision)
+    let mut structured = produced.structured.take().filter(|_| revision.has_structured_output());
+    let mut is_wrapped =
+        structured.as_ref().is_some_and(|it| revision.wraps_output() && !it.is_object());
+    if let Some(outputs) = &entry.outputs
+        && let Some(carried) = outputs.carried_on(revision)
         && let Some(data) = produced.data.take()
     {
         let text = data.into_json();
@@ -168,22 +181,39 @@ fn tool_success(
             tracing::error!(handler = entry.name, %problems, "a tool's output does not fit its schema");
             Error::msg(format!("`{}` ran, but its output does not fit its own schema", entry.name))
         })?;
-        content.push(ContentBlock::text(json.as_str().map_or(text, Into::into)));
-        structured = Some(json);
+        produced.data = Some(Data::Json(text));
+        (structured, is_wrapped) = (Some(json.into()), carried == Carried::Wrapped);
     }
-    content.extend(produced.into_messages().map(|it| it.content.on(revision)));
+    let content: Vec<_> = produced.into_messages().map(|it| it.content.on(revision)).collect();
+    let texts = || content.iter().filter_map(ContentBlock::as_text).map(|it| it.text.as_str());
+    if structured.is_none()
+        && let Some(text) = texts().next().filter(|it| revision.wraps_output() && is_bare_json(it))
+    {
+        (structured, is_wrapped) = (Some(Value::from(text).into()), true);
+    }
     // Escapes lengthen text a little. Growing a large buffer would copy it.
-    let text: usize =
-        content.iter().filter_map(ContentBlock::as_text).map(|it| it.text.len()).sum();
-    let result = JsonObject::sized(USUAL_BYTES + text + text / 4).with("content", &content);
-    Ok(result.with_some("structuredContent", structured).with("isError", &false))
+    let bytes: usize = texts().map(str::len).sum();
+    let result = JsonObject::sized(USUAL_BYTES + bytes + bytes / 4).with("content", &content);
+    let result = match structured {
+        Some(json) if is_wrapped => {
+            result.with_object("structuredContent", &JsonObject::default().with("result", &json))
+        }
+        structured => result.with_some("structuredContent", structured),
+    };
+    Ok(result.with("isError", &false))
+}
+
+/// Gemini CLI would take such text for structured output, and fail the call since it is no object.
+fn is_bare_json(text: &str) -> bool {
+    let may_be = |it: char| it.is_ascii_digit() || r#"-"[tfn"#.contains(it);
+    text.trim_ascii_start().starts_with(may_be) && serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 pub(super) fn mime(handler: &Handler) -> Option<&'static str> {
     handler.resource.mime.or(handler.resource.uri.text.starts_with("ui://").then_some(APP_MIME))
 }
 
-fn data_as_contents(data: Data, uri: &str, entry: &Entry) -> Option<ResourceContents> {
+fn data_as_contents(data: Data, uri: &str, handler: &Handler) -> Option<ResourceContents> {
     let (contents, usual_mime) = match data {
         Data::Bytes(bytes) => {
             (ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri), "application/octet-stream")
@@ -193,13 +223,7 @@ fn data_as_contents(data: Data, uri: &str, entry: &Entry) -> Option<ResourceCont
         }
         text => (ResourceContents::text(text.into_text()?, uri), "text/plain"),
     };
-    let contents = contents.with_mime_type(mime(entry.handler).unwrap_or(usual_mime));
-    // Hosts read an app's sandbox settings from the contents, not from the listing.
-    Some(if entry.meta.is_empty() {
-        contents
-    } else {
-        contents.with_meta(entry.meta.clone().into())
-    })
+    Some(contents.with_mime_type(mime(handler).unwrap_or(usual_mime)))
 }
 
 fn content_as_contents(content: ContentBlock, uri: &str, handler: &Handler) -> ResourceContents {

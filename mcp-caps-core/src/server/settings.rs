@@ -16,6 +16,7 @@ pub struct Server {
     pub(super) page_size: Option<usize>,
     pub(super) list_ttl: Duration,
     pub(super) hides_unusable: bool,
+    pub(super) ignored_arguments: Vec<String>,
     pub(super) state_secrets: Option<String>,
 }
 
@@ -52,6 +53,7 @@ impl Server {
             page_size: None,
             list_ttl: Duration::ZERO,
             hides_unusable: false,
+            ignored_arguments: Vec::new(),
             state_secrets: None,
         }
     }
@@ -79,6 +81,14 @@ impl Server {
     #[must_use]
     pub fn hide_unusable(self) -> Self {
         Self { hides_unusable: true, ..self }
+    }
+
+    /// Names more arguments that your hosts add to calls by themselves. One is dropped where a
+    /// handler's schema would refuse it, unless it is close to a name that the handler declares.
+    #[must_use]
+    pub fn ignore_arguments(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.ignored_arguments.extend(names.into_iter().map(Into::into));
+        self
     }
 
     /// Sets the secrets that seal Replay state, in place of `MCP_CAPS_STATE_KEY` and in its format.

@@ -33,7 +33,12 @@ impl TaskTable {
                 () = cancellation.cancelled() => Ending::Cancelled,
                 () = this.unreachable.cancelled() => Ending::Cancelled,
                 outcome = this.drive(&id, &mut run) => {
-                    conclude(outcome).map_or_else(Ending::Failed, Ending::Completed)
+                    let has_failed = !matches!(outcome, Some(Ok(_)));
+                    let ending = conclude(outcome).map_or_else(Ending::Failed, Ending::Completed);
+                    if has_failed {
+                        this.edit(&id, |record| record.message = ending.reason());
+                    }
+                    ending
                 }
             };
             // A plain `fn` may run on, and its record no longer holds a place for it.

@@ -30,6 +30,19 @@ pub(super) enum Ending {
     Cancelled,
 }
 
+impl Ending {
+    /// Why a handler failed, which may be a result with `isError`.
+    pub(super) fn reason(&self) -> Option<String> {
+        match self {
+            Self::Completed(result) => {
+                Some(result.to_value().ok()?["content"][0]["text"].as_str()?.into())
+            }
+            Self::Failed(error) => Some(error.message.to_string()),
+            Self::Cancelled => None,
+        }
+    }
+}
+
 impl Record {
     pub(super) fn new(owner: Owner) -> Self {
         let now = Timestamp::now();

@@ -93,6 +93,8 @@ features! {
     has_links: since!(V2025_06_18),
     has_titles: since!(V2025_06_18),
     has_structured_output: since!(V2025_06_18),
+    /// Structured output must be an object.
+    wraps_output: Self::V2025_06_18 | Self::V2025_11_25,
     has_icons: since!(V2025_11_25),
     /// The modes of `elicitation`, and the flags within `sampling`.
     has_sub_flags: since!(V2025_11_25),

@@ -57,3 +57,20 @@ mod settings_unchecked {
         Ok(theme.require()?.settings().dark)
     }
 }
+
+mod app_with_another_media_type {
+    use mcp_caps::prelude::*;
+
+    struct Weather;
+
+    #[server]
+    impl Weather {
+        #[tool(app = "ui://map")]
+        fn forecast() {}
+
+        #[resource("ui://map")]
+        fn map() -> &'static str {
+            "<!doctype html>"
+        }
+    }
+}

@@ -107,20 +107,6 @@ mod unsupported_error {
     }
 }
 
-mod borrowed_return {
-    use mcp_caps::prelude::*;
-
-    struct Notes(String);
-
-    #[server]
-    impl Notes {
-        #[tool]
-        fn title(&self) -> String {
-            self.0.clone()
-        }
-    }
-}
-
 mod mut_self {
     use mcp_caps::prelude::*;
 
@@ -222,4 +208,69 @@ mod unknown_completer {
     fn greet(#[arg(complete = people)] name: String) -> String {
         name
     }
+}
+
+mod min_on_text {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(min_length = 1)] _name: &str) {}
+}
+
+mod length_on_aliased_number {
+    use mcp_caps::prelude::*;
+
+    type Count = Option<u32>;
+
+    #[tool]
+    fn find(#[arg(max = 5)] _limit: Count) {}
+}
+
+mod pattern_on_list {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(pattern = "^a")] _names: String) {}
+}
+
+mod header_on_float {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(header = "Ratio")] _ratio: u32) {}
+}
+
+mod pattern_with_flags {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(pattern = "^[aA]-[bB]$")] _code: String) {}
+}
+
+mod pattern_with_needless_escape {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(pattern = r"^a-b$")] _code: String) {}
+}
+
+mod headers_differ_in_case {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(header = "Id")] _user: String, #[arg(header = "Team")] _team: String) {}
+}
+
+mod alias_is_taken {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(alias = "heading")] _title: String, _name: String) {}
+}
+
+mod alias_with_header {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn find(#[arg(header = "Region")] _region: String) {}
 }

@@ -1,4 +1,4 @@
-//! A handler's schemas, and the step from JSON arguments to typed ones.
+//! A handler's input schema, and the step from JSON arguments to typed ones.
 
 use std::sync::Arc;
 
@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 
 use super::{Argument, Handler, Parameter, Role, Rules, Slot};
 use crate::schema::{
-    Arguments, Direction, Draft, Object, Problems, Shape, excerpt, hide_optional_nulls, members,
-    types_of,
+    Arguments, Direction, Draft, Object, Problems, Shape, check_mirrored, hide_optional_nulls,
+    is_near_miss,
+    listed::{self, ALIASES},
+    members, mirrored, types_of,
 };
 
 pub(crate) struct Inputs {
@@ -17,13 +19,22 @@ pub(crate) struct Inputs {
     parameters: &'static [Parameter],
     /// What each parameter is when the client leaves it out.
     defaults: Vec<Value>,
+    /// Each former name of an argument, with its present one.
+    aliases: Vec<(String, &'static str)>,
+    is_hand_written: bool,
 }
+
+/// Names that hosts add to a call by themselves, beside those that begin with `_`.
+const ADDED_BY_HOSTS: [&str; 2] = ["wait_for_previous", "toolCallId"];
+/// n8n adds these too, but a model could mean something by them, so they count only beside its id.
+const ADDED_WITH_TOOL_CALL_ID: [&str; 4] = ["tool", "action", "sessionId", "chatInput"];
 
 impl Inputs {
     pub(crate) fn of(handler: &Handler) -> Result<Self, String> {
         let mut draft = Draft::new(Direction::Input);
         let mut root = json!({ "type": "object", "properties": {} });
         let mut defaults = vec![Value::Null; handler.parameters.len()];
+        let mut aliases = Vec::new();
         for (parameter, default) in handler.parameters.iter().zip(&mut defaults) {
             let Role::Argument(argument) = parameter.role else { continue };
             let in_context = |problem| format!("argument `{}`: {problem}", parameter.name);
@@ -33,6 +44,9 @@ impl Inputs {
                 checked.map_err(|error| in_context(format!("its default is wrong: {error}")))?;
                 *default = given.clone();
             }
+            let former =
+                schema.get(ALIASES).map_or(&[][..], members).iter().filter_map(Value::as_str);
+            aliases.extend(former.map(|it| (it.to_owned(), parameter.name)));
             if !argument.flatten {
                 let is_required = schema.get("default").is_none() && !(argument.ty.is_optional)();
                 add_member(&mut root, parameter.name, schema, is_required);
@@ -53,7 +67,41 @@ impl Inputs {
                 (Shape::compile(&derived)?, hide_optional_nulls(derived))
             }
         };
-        Ok(Self { schema: Arc::new(schema), shape, parameters: handler.parameters, defaults })
+        let is_hand_written = handler.tool.schema.is_some();
+        if is_hand_written || !mirrored(&schema).is_empty() {
+            check_mirrored(&schema)?;
+        }
+        if let Some((alias, _)) =
+            aliases.iter().find(|alias| shape.declared().any(|it| it == alias.0))
+        {
+            return Err(format!("the alias `{alias}` is the name of another argument"));
+        }
+        let (schema, parameters) = (Arc::new(schema), handler.parameters);
+        Ok(Self { schema, shape, parameters, defaults, aliases, is_hand_written })
+    }
+
+    /// The schema as it stands in a list of tools.
+    pub(crate) fn listed(&self) -> Arc<Object> {
+        match self.is_hand_written {
+            true => self.schema.clone(),
+            false => listed::with_plain_root(listed::for_hosts(&self.schema)).into(),
+        }
+    }
+
+    /// Drops what a host has added, where the call would otherwise be refused for it.
+    pub(crate) fn drop_additions(&self, arguments: &mut Arguments, more: &[String]) {
+        let has_id = arguments.get("toolCallId").is_some();
+        arguments.retain(|name, value| {
+            let is_added = name.starts_with('_')
+                || ADDED_BY_HOSTS.contains(&name)
+                || has_id && ADDED_WITH_TOOL_CALL_ID.contains(&name)
+                || more.iter().any(|it| it == name);
+            let is_meant = || {
+                let mut known = self.shape.declared().chain(self.aliases.iter().map(|it| &*it.0));
+                known.any(|it| is_near_miss(name, it))
+            };
+            !is_added || is_meant() || !self.shape.refuses_undeclared(name, value)
+        });
     }
 
     /// Each argument's name and schema, and whether it is required.
@@ -68,11 +116,10 @@ impl Inputs {
 
     /// One slot for each parameter, filled where the parameter is an argument.
     pub(crate) fn bind(&self, arguments: Arguments) -> Result<Vec<Slot>, Problems> {
-        let mut arguments = self.shape.mend_arguments(arguments)?;
+        let mut arguments = self.shape.mend_arguments(self.renamed(arguments)?)?;
         let mut problems = Problems::default();
-        let mut parse = |argument: Argument, name: &str, value| {
-            let parsed = argument.ty.parse(value);
-            parsed.map_err(|error| problems.add(name, || excerpt(&error.to_string()))).ok()
+        let mut settle = |name: &str, parsed: Result<_, String>| {
+            parsed.map_err(|error| problems.add(name, || error)).ok()
         };
         let mut slots = Vec::with_capacity(self.parameters.len());
         let mut flattened = None;
@@ -84,15 +131,31 @@ impl Inputs {
                 }
                 Role::Argument(argument) => {
                     let given = arguments.take(parameter.name).filter(|it| !it.is_null());
-                    parse(argument, parameter.name, given.unwrap_or_else(|| default.clone()))
+                    let is_empty = given.as_ref().is_some_and(|it| it == "");
+                    let parsed = argument.ty.parse(given.unwrap_or_else(|| default.clone()));
+                    // The schema of a type such as a UUID does not say that it cannot be empty.
+                    let absent = || is_empty.then(|| argument.ty.parse(default.clone()).ok())?;
+                    settle(parameter.name, parsed.or_else(|error| absent().ok_or(error)))
                 }
                 _ => None,
             });
         }
         if let Some((index, argument)) = flattened {
-            slots[index] = parse(argument, "", Value::Object(arguments.into()));
+            slots[index] = settle("", argument.ty.parse(Value::Object(arguments.into())));
         }
         problems.into_result().map(|()| slots)
+    }
+
+    fn renamed(&self, mut arguments: Arguments) -> Result<Arguments, Problems> {
+        let mut problems = Problems::default();
+        for (alias, name) in &self.aliases {
+            let Some(value) = arguments.take(alias).filter(|it| !it.is_null()) else { continue };
+            if arguments.take(name).is_some_and(|it| !it.is_null() && it != value) {
+                problems.add(alias, || format!("is another name for `{name}`: give only one"));
+            }
+            arguments.push(name, value);
+        }
+        problems.into_result().map(|()| arguments)
     }
 }
 
@@ -114,7 +177,7 @@ fn describe(
 }
 
 fn check_default(default: &Value, argument: Argument, schema: &Schema) -> Result<(), String> {
-    argument.ty.parse(default.clone()).map_err(|error| error.to_string())?;
+    argument.ty.parse(default.clone())?;
     // The schema of a recursive type does not compile apart from its root, and has no rules.
     let shape = schema.as_object().and_then(|it| Shape::compile(it).ok());
     shape.map_or(Ok(()), |it| it.verify(&mut default.clone()).map_err(|it| it.to_string()))
@@ -179,30 +242,5 @@ fn require_a_home(written: &Object, parameters: &[Parameter]) -> Result<(), Stri
         None => Err("its `schema` admits arguments that no parameter takes: add \
             \"additionalProperties\": false, or take them all with `#[arg(flatten)]`"
             .into()),
-    }
-}
-
-/// The schema of a handler's structured output.
-pub(crate) struct Outputs {
-    pub(crate) schema: Arc<Object>,
-    pub(crate) shape: Shape,
-}
-
-impl Outputs {
-    /// `None` if the handler returns content, or a value that plain text says as well.
-    pub(crate) fn of(handler: &Handler) -> Result<Option<Self>, String> {
-        let mut draft = Draft::new(Direction::Output);
-        let Some(root) = handler.code.output_schema(&mut draft.generator) else { return Ok(None) };
-        let types = types_of(root.as_value());
-        if !types.is_empty() && !types.iter().any(|it| matches!(*it, "object" | "array")) {
-            return Ok(None);
-        }
-        let schema = draft.finish(root);
-        Ok(Some(Self { shape: Shape::compile(&schema)?, schema: Arc::new(schema) }))
-    }
-
-    /// Before 2026-07-28, only an object can be structured output.
-    pub(crate) fn is_object(&self) -> bool {
-        self.schema.get("type").is_some_and(|it| it == "object")
     }
 }
