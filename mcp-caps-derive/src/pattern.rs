@@ -43,7 +43,10 @@ fn in_javascript(pattern: &str) -> Result<(), String> {
 fn escape(rest: &mut Rest<'_>, also: &str) -> Result<(), String> {
     match rest.next().unwrap_or_default() {
         'x' if rest.peek() != Some(&'{') => Ok(()),
-        'u' if rest.next_if_eq(&'{').is_some() => Ok(rest.find(|it| *it == '}').map_or((), drop)),
+        'u' if rest.next_if_eq(&'{').is_some() => {
+            rest.find(|it| *it == '}');
+            Ok(())
+        }
         plain if r"^$\.*+?()[]{}|/dDsSwWfnrtvu".contains(plain) || also.contains(plain) => Ok(()),
         'A' | 'z' => Err("write `^` for the start and `$` for the end".into()),
         letter if letter.is_alphabetic() => Err(format!("write `\\u{{..}}` for `\\{letter}`")),

@@ -36,6 +36,11 @@ impl Site {
         json!([x, y, scale, unit]).to_string()
     }
 
+    #[resource("point://at/{x,y}")]
+    fn point(x: Option<String>, y: Option<String>) -> String {
+        json!([x, y]).to_string()
+    }
+
     #[resource("doc://{name}.{ext}")]
     fn doc(name: String, ext: String) -> String {
         format!("{name}.{ext}")
@@ -82,7 +87,7 @@ fn every_legal_expansion_matches_and_gives_its_values() {
         ("fixed://all?kind=x&page=3", json!([3])),
         ("map://at/1024,768/50,km", json!([1024, 768, 50, "km"])),
         ("map://at/1024/km", json!([1024, null, null, "km"])),
-        ("map://at/1024,/km", json!([1024, null, null, "km"])),
+        ("point://at/1024,", json!(["1024", ""])),
         ("tree://root", json!([[], null])),
         ("tree://root/a/b%20c?ids=1,2", json!([["a", "b c"], [1, 2]])),
     ] {

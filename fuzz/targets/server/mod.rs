@@ -37,6 +37,16 @@ impl Target {
         assert!(!path.starts_with('/') && path.split('/').all(|it| it != ".."));
         format!("{host} {line:?}")
     }
+
+    #[resource("doc://{/folders*}/{name}.{ext}{;v}{?tags*}")]
+    fn doc(folders: Vec<String>, name: &str, ext: &str, v: Option<u8>, tags: Vec<String>) -> usize {
+        let path = format!("{}/{name}.{ext}", folders.join("/"));
+        // A panic would only fail the call.
+        if path.split('/').any(|it| it == "..") {
+            std::process::abort();
+        }
+        tags.len() + usize::from(v.is_some())
+    }
 }
 
 pub fn server() -> Server {

@@ -69,13 +69,15 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+type Suspect<'a> = &'a dyn Fn(&Value, Errors);
+
 /// What one reading is told, and what it finds.
 #[derive(Default)]
 pub(super) struct Reading<'a> {
     /// This value is read as bytes that no type takes.
     pub(super) poisoned: Option<&'a Value>,
     /// Is given each list or object that was read although an error was made within it.
-    pub(super) suspect: Option<&'a dyn Fn(&Value, Errors)>,
+    pub(super) suspect: Option<Suspect<'a>>,
     /// The errors that were swallowed in such values.
     pub(super) swallowed: Cell<Option<Errors>>,
 }

@@ -207,7 +207,7 @@ impl Fixture {
     /// Reports and logs until it is cancelled.
     #[tool]
     async fn chatter(progress: &Progress, log: &Log) {
-        for step in 0.. {
+        for step in 0..usize::MAX {
             progress.report(step, None);
             log.info("x".repeat(4096));
             tokio::time::sleep(Duration::from_micros(100)).await;
