@@ -152,6 +152,7 @@ fn what_a_host_adds_is_dropped_and_what_a_model_invents_is_refused() {
         assert_fails_with(&wipe(json!({ name: true })), &format!("`{name}`: unknown"));
     }
     let added = json!({ "toolCallId": "c", "_sessionID": "s" });
+    assert_eq!(call("plot", json!({ "at": [1, 2], "_t": 0 })).text(), "[1,null]");
     assert_eq!(call("declares", added.clone()).text(), "c");
     assert_eq!(call("everything", added.clone()).text(), added.to_string());
 }
@@ -162,6 +163,7 @@ fn an_argument_can_be_given_under_a_former_name() {
         json!({ "name": "t" }),
         json!({ "tbl": "t", "table": null }),
         json!({ "tbl": "t", "table": "t" }),
+        json!({ "tbl": "", "table": "t" }),
     ] {
         assert_eq!(call("wipe", arguments).text(), "t None");
     }
@@ -236,6 +238,18 @@ fn a_flattened_enum_is_one_plain_object_and_calls_are_held_to_the_variant() {
         call("change", json!({ "op": "Del", "table": "t", "id": 1, "wait_for_previous": true }))
             .is_ok()
     );
+    for (blank, text) in [
+        (
+            json!({ "op": "Add", "table": "t", "text": "", "id": "", "soft": null }),
+            r#"{"op":"Add","table":"t","text":""}"#,
+        ),
+        (
+            json!({ "op": "Del", "table": "t", "text": "", "id": 1 }),
+            r#"{"op":"Del","table":"t","id":1,"soft":null}"#,
+        ),
+    ] {
+        assert_eq!(call("change", blank).text(), text);
+    }
     assert_fails_with(&call("change", json!({ "op": "Del", "table": "t" })), "`id`: missing");
     assert_fails_with(
         &call("change", json!({ "op": "Add", "table": "t", "text": "", "id": 1 })),

@@ -165,6 +165,11 @@ impl Store {
         Some(&self.logo)
     }
 
+    #[resource("store://captioned", mime = "image/png")]
+    fn captioned(&self) -> Reply<&[u8]> {
+        Reply::new(&self.logo[..]).text("Our logo")
+    }
+
     #[tool]
     fn size() -> Reply<Size> {
         Reply::new(Size { width: 3 }).text("Three wide")
@@ -225,6 +230,13 @@ fn a_reply_can_give_its_own_text_beside_structured_output() {
             ("Three wide".into(), &structured)
         );
     }
+}
+
+#[test]
+fn a_replys_text_does_not_replace_a_resources_bytes() {
+    let response = store(R5).read("store://captioned");
+    assert_eq!(response.result()["contents"][0]["blob"], "AQI=");
+    assert_eq!(response.text(), "Our logo");
 }
 
 #[test]

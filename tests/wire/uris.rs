@@ -88,6 +88,7 @@ fn every_legal_expansion_matches_and_gives_its_values() {
         ("map://at/1024,768/50,km", json!([1024, 768, 50, "km"])),
         ("map://at/1024/km", json!([1024, null, null, "km"])),
         ("point://at/1024,", json!(["1024", ""])),
+        ("tree://root?ids=", json!([[], []])),
         ("tree://root", json!([[], null])),
         ("tree://root/a/b%20c?ids=1,2", json!([["a", "b c"], [1, 2]])),
     ] {
@@ -105,6 +106,7 @@ fn every_legal_expansion_matches_and_gives_its_values() {
 fn no_read_leaves_its_folder() {
     let mut client = connect(Site, R4, &[]);
     assert_fails_with(&client.read("doc://%2E%2F.%2E%2Fsecret%2Etxt"), "not allowed");
+    assert_fails_with(&client.read("find://all?tags=&tags=etc"), "not allowed");
     assert_eq!(client.read("doc://a%2Fb.txt").text(), "a/b.txt");
     let bits = select(&[".", ".", "%2E", "%2e", "/", "%2F", "%2F", "%5C", "a", "%25", "2E"]);
     let starts = select(&["doc://", "versioned://v", "versioned://v/", "tree://root/"]);

@@ -86,3 +86,21 @@ fn a_wrong_mirror_stops_the_start() {
         assert!(refusal.contains(words), "{refusal}");
     }
 }
+
+#[test]
+fn an_argument_that_a_flattened_struct_would_drop_stops_the_start() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Other {
+        other: Option<u8>,
+    }
+    struct Lossy;
+    #[server]
+    impl Lossy {
+        #[tool(schema = of_member(json!({})))]
+        fn take(#[arg(flatten)] Other { other }: Other) -> Option<u8> {
+            other
+        }
+    }
+    let refusal = Lossy::MANIFEST.saved().unwrap_err().to_string();
+    assert!(refusal.contains("has `value`, but no parameter or field does"), "{refusal}");
+}

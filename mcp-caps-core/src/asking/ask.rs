@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 
 use crate::{
     digest::hex_digest,
-    handler::{Call, Error, ErrorKind, Question, Result},
+    handler::{CallState, Error, ErrorKind, Question, Result},
     scheduler::while_waiting,
     vocabulary::{Capabilities, Revision},
 };
@@ -26,7 +26,7 @@ pub struct Ask<'call, Q, T> {
 type Put<'call, Q, T> = fn(Q, Asker<'call>) -> BoxFuture<'call, Result<T>>;
 
 impl<'call, Q, T> Ask<'call, Q, T> {
-    pub(super) fn new(call: &'call Call, question: Q, put: Put<'call, Q, T>) -> Self {
+    pub(super) fn new(call: &'call CallState, question: Q, put: Put<'call, Q, T>) -> Self {
         Self {
             unsent: Some((Asker { call, key: None, deadline: None }, question)),
             put,
@@ -92,7 +92,7 @@ impl<Q, T> Future for Ask<'_, Q, T> {
 }
 
 pub(super) struct Asker<'call> {
-    pub(super) call: &'call Call,
+    pub(super) call: &'call CallState,
     key: Option<String>,
     deadline: Option<Duration>,
 }

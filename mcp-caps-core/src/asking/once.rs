@@ -2,14 +2,14 @@ use std::{future::poll_fn, pin::pin, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::handler::{Call, Result};
+use crate::handler::{CallState, Result};
 
 tokio::task_local! {
-    static REPLAYED: Arc<Call>;
+    static REPLAYED: Arc<CallState>;
 }
 
 /// Runs a Replay handler so that [`once`] can find its transcript.
-pub(crate) async fn with_steps<T>(call: Arc<Call>, handler: impl Future<Output = T>) -> T {
+pub(crate) async fn with_steps<T>(call: Arc<CallState>, handler: impl Future<Output = T>) -> T {
     REPLAYED.scope(call, handler).await
 }
 
@@ -52,10 +52,10 @@ pub async fn once<T: Serialize + DeserializeOwned>(
 }
 
 /// Keeps the round open while a step is under way.
-struct Hold<'a>(Option<&'a Call>);
+struct Hold<'a>(Option<&'a CallState>);
 
 impl<'a> Hold<'a> {
-    fn new(call: &'a Call) -> Self {
+    fn new(call: &'a CallState) -> Self {
         call.mailbox().steps_running += 1;
         Self(Some(call))
     }

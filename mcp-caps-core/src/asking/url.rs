@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     digest::unguessable_id,
-    handler::{Call, Context, Error, Negotiated, Notice, Result, UrlElicitation},
+    handler::{CallState, Context, Error, Negotiated, Notice, Result, UrlElicitation},
     vocabulary::{Capabilities, Capability},
 };
 
@@ -41,7 +41,7 @@ pub struct UrlInquiry {
 
 /// A page that the person agreed to open.
 pub struct Opened<'call> {
-    call: &'call Call,
+    call: &'call CallState,
     /// Only 2025-11-25 has ids and a notification of completion.
     id: Option<String>,
 }

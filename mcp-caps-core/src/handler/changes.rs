@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Call, Changed, Hub, Result,
+    CallState, Changed, Hub, Result,
     param::{AlsoInJobs, Lent},
 };
 use crate::{
@@ -51,7 +51,7 @@ macro_rules! list_handles {
             type Reach = AlsoInJobs;
             const ROLE: Role = Role::Feature(Feature::$name);
 
-            fn for_call(call: &Arc<Call>) -> Self {
+            fn for_call(call: &Arc<CallState>) -> Self {
                 Self { hub: call.hub.clone(), prefix: call.prefix.clone() }
             }
         }
@@ -84,7 +84,7 @@ impl Lent for ResourceUpdates {
     type Reach = AlsoInJobs;
     const ROLE: Role = Role::Feature(Feature::ResourceUpdates);
 
-    fn for_call(call: &Arc<Call>) -> Self {
+    fn for_call(call: &Arc<CallState>) -> Self {
         Self(call.hub.clone())
     }
 }

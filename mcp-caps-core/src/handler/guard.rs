@@ -6,7 +6,7 @@
 use std::{marker::PhantomData, sync::Arc};
 
 use super::{
-    Call, Error, Result,
+    CallState, Error, Result,
     param::{Lent, PerCall},
 };
 use crate::{
@@ -66,7 +66,7 @@ macro_rules! guards {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         pub struct $name<State = Checked> {
-            pub(crate) call: Arc<Call>,
+            pub(crate) call: Arc<CallState>,
             /// What `check()` lends.
             checked: Option<Box<$name>>,
             state: PhantomData<State>,
@@ -115,7 +115,7 @@ macro_rules! guards {
             type Reach = PerCall;
             const ROLE: Role = Role::Guard { need: Need::Capability(Capability::$name), required: true };
 
-            fn for_call(call: &Arc<Call>) -> Self {
+            fn for_call(call: &Arc<CallState>) -> Self {
                 Self { call: call.clone(), checked: None, state: PhantomData }
             }
         }
@@ -124,7 +124,7 @@ macro_rules! guards {
             type Reach = PerCall;
             const ROLE: Role = Role::Guard { need: Need::Capability(Capability::$name), required: false };
 
-            fn for_call(call: &Arc<Call>) -> Self {
+            fn for_call(call: &Arc<CallState>) -> Self {
                 Self { call: call.clone(), checked: Some(Box::new(Lent::for_call(call))), state: PhantomData }
             }
         }
@@ -150,7 +150,7 @@ guards! {
     Apps;
 }
 
-fn refusal(call: &Call, need: Need) -> Error {
+fn refusal(call: &CallState, need: Need) -> Error {
     call.require(need).err().unwrap_or_else(|| Error::msg(format!("{need} was not negotiated")))
 }
 
@@ -168,7 +168,7 @@ impl<State> Apps<State> {
 
 /// The client declared the extension `E`, with settings that parse.
 pub struct Extension<E, State = Checked> {
-    call: Arc<Call>,
+    call: Arc<CallState>,
     settings: Option<E>,
     checked: Option<Box<Extension<E>>>,
     state: PhantomData<State>,
@@ -212,7 +212,7 @@ impl<E: ExtensionSettings> Lent for Extension<E> {
     type Reach = PerCall;
     const ROLE: Role = Role::Guard { need: Self::NEED, required: true };
 
-    fn for_call(call: &Arc<Call>) -> Self {
+    fn for_call(call: &Arc<CallState>) -> Self {
         let declared = call.origin.negotiation().settings(E::ID);
         let settings = declared.and_then(|it| E::deserialize(&*it).ok());
         Self { call: call.clone(), settings, checked: None, state: PhantomData }
@@ -223,7 +223,7 @@ impl<E: ExtensionSettings> Lent for Extension<E, CallCheckFirst> {
     type Reach = PerCall;
     const ROLE: Role = Role::Guard { need: Self::NEED, required: false };
 
-    fn for_call(call: &Arc<Call>) -> Self {
+    fn for_call(call: &Arc<CallState>) -> Self {
         let checked = Some(Box::new(Lent::for_call(call)));
         Self { call: call.clone(), settings: None, checked, state: PhantomData }
     }

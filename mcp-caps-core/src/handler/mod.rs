@@ -1,6 +1,6 @@
 //! What a handler sees: its parameters, its results and its errors.
 
-mod call;
+mod call_state;
 mod changes;
 mod content;
 mod data;
@@ -20,7 +20,7 @@ mod produced;
 mod session;
 mod shim;
 
-pub(crate) use call::Call;
+pub(crate) use call_state::CallState;
 pub use changes::{PromptsChanged, ResourceUpdates, ResourcesChanged, ToolsChanged};
 pub use content::{Content, Message, Speaker};
 pub use error::{Context, Error, ErrorKind, Result};

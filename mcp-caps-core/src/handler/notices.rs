@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Call, Level, Notice, Signal, session::view_of_call};
+use super::{CallState, Level, Notice, Signal, session::view_of_call};
 use crate::{manifest::Role, vocabulary::Feature};
 
 /// Sends log messages to a client that asked for them. Taking it advertises `logging`.
-pub struct Log(Arc<Call>);
+pub struct Log(Arc<CallState>);
 
 view_of_call!(Log, Role::Feature(Feature::Logging));
 
@@ -42,7 +42,7 @@ impl Log {
 /// Reports progress to a client that sent a progress token. Inside a task it sets the status.
 ///
 /// Progress must rise, so a report that does not is dropped.
-pub struct Progress(Arc<Call>);
+pub struct Progress(Arc<CallState>);
 
 view_of_call!(Progress, Role::Context);
 

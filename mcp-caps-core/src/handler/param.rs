@@ -15,14 +15,14 @@ use std::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::Call;
+use super::CallState;
 use crate::manifest::{Role, Slot, State};
 
 /// The values of one call, handed out in the order of the handler's parameters.
 pub struct Params<'call> {
     pub(crate) state: &'call State,
     /// `None` for a handler that takes arguments alone.
-    pub(crate) call: Option<&'call Arc<Call>>,
+    pub(crate) call: Option<&'call Arc<CallState>>,
     pub(crate) slots: slice::IterMut<'call, Slot>,
 }
 
@@ -89,7 +89,7 @@ pub trait Lent: Any + Send + Sync {
     type Reach;
     const ROLE: Role;
 
-    fn for_call(call: &Arc<Call>) -> Self;
+    fn for_call(call: &Arc<CallState>) -> Self;
 }
 
 pub struct Argument<Form>(Form);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Call, Error, ErrorKind, Result};
+use super::{CallState, Error, ErrorKind, Result};
 use crate::{
     manifest::Role,
     vocabulary::{Capabilities, Capability, Revision},
@@ -20,7 +20,7 @@ macro_rules! view_of_call {
             type Reach = $crate::handler::param::$reach;
             const ROLE: Role = $role;
 
-            fn for_call(call: &Arc<Call>) -> Self {
+            fn for_call(call: &Arc<CallState>) -> Self {
                 Self(call.clone())
             }
         }
@@ -29,7 +29,7 @@ macro_rules! view_of_call {
 pub(super) use view_of_call;
 
 /// Who is calling, and what was negotiated. It grants nothing.
-pub struct Session(Arc<Call>);
+pub struct Session(Arc<CallState>);
 
 view_of_call!(Session, Role::Context);
 
@@ -79,7 +79,7 @@ impl Session {
 
 /// Lets a plain `fn` notice that its call was cancelled, or a background job that the server is
 /// stopping. An async one needs none: it is stopped at its next `.await`.
-pub struct Cancellation(Arc<Call>);
+pub struct Cancellation(Arc<CallState>);
 
 view_of_call!(Cancellation, Role::Context, AlsoInJobs);
 

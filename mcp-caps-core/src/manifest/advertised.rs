@@ -13,8 +13,8 @@ impl Manifest {
 
     /// The `capabilities` object that the server sends on `revision`.
     pub fn advertised(&self, revision: Revision) -> Value {
-        let scopes = self.scopes();
-        let groups = scopes.iter().flat_map(|scope| scope.manifest.groups);
+        let sections = self.sections();
+        let groups = sections.iter().flat_map(|section| section.manifest.groups);
         let handlers: Vec<&Handler> = groups.copied().flatten().collect();
         let has = |kind| handlers.iter().any(|it| it.kind == kind);
         let uses = |capability| handlers.iter().any(|it| it.uses(capability));
@@ -55,7 +55,7 @@ impl Manifest {
                 advertised[section][key] = settings;
             }
         }
-        for extension in scopes.iter().flat_map(|scope| scope.manifest.extensions) {
+        for extension in sections.iter().flat_map(|section| section.manifest.extensions) {
             let (section, key) = extension.id.path();
             advertised[section][key] = (extension.advertised)().unwrap_or(json!({}));
         }

@@ -34,7 +34,7 @@ impl Inputs {
         let mut draft = Draft::new(Direction::Input);
         let mut root = json!({ "type": "object", "properties": {} });
         let mut defaults = vec![Value::Null; handler.parameters.len()];
-        let mut aliases = Vec::new();
+        let (mut aliases, mut flattened) = (Vec::new(), None);
         for (parameter, default) in handler.parameters.iter().zip(&mut defaults) {
             let Role::Argument(argument) = parameter.role else { continue };
             let in_context = |problem| format!("argument `{}`: {problem}", parameter.name);
@@ -52,13 +52,15 @@ impl Inputs {
                 add_member(&mut root, parameter.name, schema, is_required);
             } else if handler.tool.schema.is_none() {
                 merge(&mut root, schema).map_err(in_context)?;
+            } else {
+                flattened = Some(schema);
             }
         }
         let (shape, schema) = match handler.tool.schema.map(|written| written()) {
             Some(Value::Object(written))
                 if written.get("type").is_some_and(|it| it == "object") =>
             {
-                require_a_home(&written, handler.parameters)?;
+                require_a_home(&written, handler.parameters, flattened.as_ref())?;
                 (Shape::compile(&written)?, written)
             }
             Some(_) => return Err(r#"its `schema` must have "type": "object""#.into()),
@@ -150,10 +152,13 @@ impl Inputs {
         let mut problems = Problems::default();
         for (alias, name) in &self.aliases {
             let Some(value) = arguments.take(alias).filter(|it| !it.is_null()) else { continue };
-            if arguments.take(name).is_some_and(|it| !it.is_null() && it != value) {
-                problems.add(alias, || format!("is another name for `{name}`: give only one"));
+            match arguments.take(name).filter(|it| !it.is_null() && it != "") {
+                Some(given) if value == "" || value == given => arguments.push(name, given),
+                Some(_) => {
+                    problems.add(alias, || format!("is another name for `{name}`: give only one"));
+                }
+                None => arguments.push(name, value),
             }
-            arguments.push(name, value);
         }
         problems.into_result().map(|()| arguments)
     }
@@ -201,7 +206,7 @@ fn merge(root: &mut Value, fields: Schema) -> Result<(), String> {
         return Ok(());
     }
     if types_of(&fields) != ["object"] {
-        return Err("only a struct or a map can be flattened".into());
+        return Err("only a struct, a tagged enum or a map can be flattened: for an `Option`, use `#[serde(flatten)]` inside a struct".into());
     }
     for (name, schema) in fields["properties"].as_object().into_iter().flatten() {
         if root["properties"].get(name).is_some() {
@@ -230,15 +235,27 @@ fn merge(root: &mut Value, fields: Schema) -> Result<(), String> {
 }
 
 /// A hand-written schema must not admit an argument that no parameter would receive.
-fn require_a_home(written: &Object, parameters: &[Parameter]) -> Result<(), String> {
-    if parameters.iter().any(|it| matches!(it.role, Role::Argument(it) if it.flatten)) {
-        return Ok(());
-    }
+fn require_a_home(
+    written: &Object,
+    parameters: &[Parameter],
+    flattened: Option<&Schema>,
+) -> Result<(), String> {
+    const OPEN: [&str; 5] =
+        ["additionalProperties", "patternProperties", "oneOf", "anyOf", "allOf"];
+    let fields = match flattened.map(|it| (it, it.get("properties"))) {
+        Some((schema, Some(fields))) if OPEN.iter().all(|it| schema.get(*it).is_none()) => fields,
+        Some(_) => return Ok(()),
+        None => &Value::Null,
+    };
+    let has_home =
+        |name: &str| fields.get(name).is_some() || parameters.iter().any(|it| it.name == name);
     let mut names = written.get("properties").and_then(Value::as_object).into_iter().flatten();
     let is_closed = written.get("additionalProperties").is_some_and(|it| it == false);
-    match names.find(|(name, _)| parameters.iter().all(|it| it.name != *name)) {
-        Some((name, _)) => Err(format!("its `schema` has `{name}`, but no parameter does")),
-        None if is_closed => Ok(()),
+    match names.find(|(name, _)| !has_home(name)) {
+        Some((name, _)) => {
+            Err(format!("its `schema` has `{name}`, but no parameter or field does"))
+        }
+        None if is_closed || flattened.is_some() => Ok(()),
         None => Err("its `schema` admits arguments that no parameter takes: add \
             \"additionalProperties\": false, or take them all with `#[arg(flatten)]`"
             .into()),

@@ -98,14 +98,14 @@ pub trait Part<S> {
 
 /// A server as it stands within the outermost one.
 #[derive(Clone)]
-pub(crate) struct Scope {
+pub(crate) struct Section {
     /// What its handlers' names start with, separator included.
     pub(crate) prefix: String,
     pub(crate) manifest: Manifest,
     route: Vec<fn(&State) -> &State>,
 }
 
-impl Scope {
+impl Section {
     pub(crate) fn state<'a>(&self, outermost: &'a State) -> &'a State {
         self.route.iter().fold(outermost, |state, step| step(state))
     }
@@ -134,20 +134,21 @@ impl Manifest {
 
     /// Every handler under the name that clients see, mounted servers included.
     pub fn handlers(&self) -> Vec<(String, &'static Handler)> {
-        self.scopes().iter().flat_map(Scope::handlers).collect()
+        self.sections().iter().flat_map(Section::handlers).collect()
     }
 
     /// This server, then every server mounted within it.
-    pub(crate) fn scopes(&self) -> Vec<Scope> {
-        let mut scopes = vec![Scope { prefix: String::new(), manifest: *self, route: Vec::new() }];
+    pub(crate) fn sections(&self) -> Vec<Section> {
+        let mut sections =
+            vec![Section { prefix: String::new(), manifest: *self, route: Vec::new() }];
         for mount in self.mounts {
-            scopes.extend(mount.manifest.scopes().into_iter().map(|mut scope| {
-                scope.prefix = format!("{}_{}", mount.prefix, scope.prefix);
-                scope.route.insert(0, mount.state);
-                scope
+            sections.extend(mount.manifest.sections().into_iter().map(|mut section| {
+                section.prefix = format!("{}_{}", mount.prefix, section.prefix);
+                section.route.insert(0, mount.state);
+                section
             }));
         }
-        scopes
+        sections
     }
 }
 

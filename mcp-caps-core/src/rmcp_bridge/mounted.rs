@@ -17,7 +17,7 @@ use super::Peers;
 use crate::{
     asking::drivers::Exchange,
     handler::param::server,
-    manifest::{HandlerRecord, Manifest, Scope, SetupError, State},
+    manifest::{HandlerRecord, Manifest, Section, SetupError, State},
     quota::Share,
     scheduler::{self, Blocking},
     schema::Object,
@@ -65,7 +65,7 @@ pub(crate) struct MountedTool {
     /// Under its router's own name for it.
     tool: Tool,
     router: Arc<dyn Router>,
-    scope: Arc<Scope>,
+    section: Arc<Section>,
 }
 
 pub(crate) struct MountedTools {
@@ -76,16 +76,17 @@ pub(crate) struct MountedTools {
 impl MountedTools {
     pub(crate) fn of(manifest: &Manifest) -> Self {
         let mut tools = Self { by_name: BTreeMap::new(), twin: None };
-        for scope in manifest.scopes().into_iter().map(Arc::new) {
+        for section in manifest.sections().into_iter().map(Arc::new) {
             let Some(RouterSource(make)) =
-                scope.manifest.rmcp_tools.and_then(|it| it.downcast_ref())
+                section.manifest.rmcp_tools.and_then(|it| it.downcast_ref())
             else {
                 continue;
             };
             let router = make();
             for tool in router.tools() {
-                let name = format!("{}{}", scope.prefix, tool.name);
-                let mounted = MountedTool { tool, router: router.clone(), scope: scope.clone() };
+                let name = format!("{}{}", section.prefix, tool.name);
+                let mounted =
+                    MountedTool { tool, router: router.clone(), section: section.clone() };
                 if tools.by_name.insert(name.clone(), mounted).is_some() {
                     tools.twin = Some(name);
                 }
@@ -156,11 +157,11 @@ impl MountedTool {
         }
         let cancel = context.ct.clone().drop_guard();
         let failure = ErrorData::internal_error(format!("`{}` failed", params.name), None);
-        let Self { tool, router, scope } = self.clone();
+        let Self { tool, router, section } = self.clone();
         params.name = tool.name;
         let (respond, response) = oneshot::channel();
         scheduler::start(Blocking::Unlikely, async move {
-            let running = async { router.run(scope.state(&*state), params, context).await };
+            let running = async { router.run(section.state(&*state), params, context).await };
             let response = scheduler::catching(running).await;
             drop((loan, in_flight));
             drop(respond.send(response));

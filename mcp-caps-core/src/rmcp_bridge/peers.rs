@@ -109,11 +109,11 @@ struct Relay {
 impl Relay {
     fn relay(&mut self, message: &ServerJsonRpcMessage) -> Option<BoxFuture<'static, ()>> {
         #[derive(Deserialize)]
-        struct Call {
+        struct CallState {
             method: String,
             params: Option<crate::schema::Object>,
         }
-        let Call { method, params } = serde_json::from_str(&json_text(message)).ok()?;
+        let CallState { method, params } = serde_json::from_str(&json_text(message)).ok()?;
         let (params, target) = (params.unwrap_or_default(), self.target.locked().clone());
         match message {
             JsonRpcMessage::Request(request) => {

@@ -40,8 +40,18 @@ impl Shape {
             checker.check_object(root, &mut arguments, Path::Root);
             return checker.verdict().map(|()| arguments);
         }
+        // A union is listed as one object, so a model may leave any variant's members blank.
+        let mut checker = self.checker(Mode::Mend);
+        arguments.retain(|name, value| {
+            let mut schemas = self.declarations().filter(|it| it.0 == name).peekable();
+            !is_blank(value)
+                || schemas.peek().is_none()
+                || schemas.any(|it| checker.trial(Mode::Mend, it.1, &mut value.clone()))
+        });
+        checker.declared = self.declared().collect();
         let mut whole = Value::Object(arguments.into());
-        self.mend(&mut whole)?;
+        checker.check(0, &mut whole, Path::Root);
+        checker.verdict()?;
         let Value::Object(members) = whole else { unreachable!("mending keeps objects") };
         Ok(members.into())
     }
@@ -54,13 +64,17 @@ impl Shape {
 
     /// The members that the root declares, by itself or in a branch.
     pub(crate) fn declared(&self) -> impl Iterator<Item = &str> {
+        self.declarations().map(|it| it.0.as_str())
+    }
+
+    fn declarations(&self) -> impl Iterator<Item = &(String, NodeId)> {
         let mut whole = vec![0];
         for at in 0.. {
             let Some(node) = whole.get(at).map(|it| &self.nodes[*it]) else { break };
             let branches = node.all.iter().chain(&node.any).chain(&node.one);
             branches.for_each(|it| whole.extend((!whole.contains(it)).then_some(*it)));
         }
-        whole.into_iter().flat_map(|it| &self.nodes[it].properties).map(|it| it.0.as_str())
+        whole.into_iter().flat_map(|it| &self.nodes[it].properties)
     }
 
     fn run(&self, mode: Mode, value: &mut Value) -> Result<(), Problems> {
@@ -71,7 +85,15 @@ impl Shape {
 
     fn checker(&self, mode: Mode) -> Checker<'_> {
         let problems = Some(Problems::default());
-        Checker { nodes: &self.nodes, mode, problems, steps: 0, depth: 0, reread_values: 0 }
+        Checker {
+            nodes: &self.nodes,
+            declared: Vec::new(),
+            mode,
+            problems,
+            steps: 0,
+            depth: 0,
+            reread_values: 0,
+        }
     }
 }
 
@@ -85,6 +107,8 @@ enum Mode {
 
 struct Checker<'s> {
     nodes: &'s [Node],
+    /// The members of every variant, if the root is a union.
+    declared: Vec<&'s str>,
     mode: Mode,
     /// `None` during a trial, which wants only a verdict and stops at the first problem.
     problems: Option<Problems>,
@@ -231,8 +255,8 @@ impl<'s> Checker<'s> {
     }
 
     fn check_object(&mut self, node: &'s Node, members: &mut impl Members, path: Path<'_>) -> bool {
-        if self.mode == Mode::Mend && members.each().any(|it| it.1.is_null() || *it.1 == "") {
-            members.keep(|name, value| !self.stands_for_absent(node, name, value));
+        if self.mode == Mode::Mend && members.each().any(|it| is_blank(it.1)) {
+            members.keep(|name, value| !self.stands_for_absent(node, name, value, path));
         }
         let mut fits = self.check_count(node.member_count, members.each().len(), "members", path);
         let mut required_found = 0;
@@ -255,11 +279,22 @@ impl<'s> Checker<'s> {
         fits
     }
 
-    fn stands_for_absent(&mut self, node: &Node, name: &str, value: &mut Value) -> bool {
-        // Hosts send "" for a box that was left empty.
-        (value.is_null() || *value == "")
+    fn stands_for_absent(
+        &mut self,
+        node: &Node,
+        name: &str,
+        value: &mut Value,
+        path: Path<'_>,
+    ) -> bool {
+        is_blank(value)
             && !node.required.iter().any(|it| it == name)
-            && node.property(name).is_some_and(|id| !self.trial(Mode::Mend, id, &mut value.clone()))
+            && match node.property(name) {
+                Some(id) => !self.trial(Mode::Mend, id, &mut value.clone()),
+                None => {
+                    let is_closed = node.others.is_some_and(|it| self.nodes[it].forbidden);
+                    is_closed && matches!(path, Path::Root) && self.declared.contains(&name)
+                }
+            }
     }
 
     fn check_member(&mut self, node: &Node, name: &str, value: &mut Value, path: Path<'_>) -> bool {
@@ -355,6 +390,11 @@ impl<'s> Checker<'s> {
             _ => self.fail(path, || "ambiguous: it fits more than one of the allowed forms".into()),
         }
     }
+}
+
+/// Hosts send "" for a box that was left empty.
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value == ""
 }
 
 impl Node {

@@ -71,7 +71,7 @@ fn plain(name: &str) -> String {
 /// Whether `given` is `known` in another style, or with a slip.
 pub(crate) fn is_near_miss(given: &str, known: &str) -> bool {
     let known = plain(known);
-    strsim::osa_distance(&plain(given), &known) <= known.len().div_ceil(6)
+    strsim::osa_distance(&plain(given), &known) <= (known.len() + 2) / 6
 }
 
 /// ` (did you mean …?)` with the nearest of `known`, or nothing if none is near.

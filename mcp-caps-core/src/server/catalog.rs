@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     handler::Shim,
-    manifest::{Handler, Inputs, Kind, Manifest, Outputs, Role, Scope, SetupError},
+    manifest::{Handler, Inputs, Kind, Manifest, Outputs, Role, Section, SetupError},
     schema::{Object, types_of},
     uri::{Matcher, Routes, Takes, normal_form},
     vocabulary::{Capability, Revision},
@@ -21,11 +21,11 @@ pub(crate) struct Entry {
     pub(crate) name: String,
     pub(crate) handler: &'static Handler,
     pub(super) shim: Shim,
-    pub(super) scope: Arc<Scope>,
+    pub(super) section: Arc<Section>,
     pub(super) inputs: Inputs,
     pub(super) outputs: Option<Outputs>,
     pub(super) meta: Object,
-    /// Such a handler needs no `Call` and no driver.
+    /// Such a handler needs no `CallState` and no driver.
     pub(super) takes_only_arguments: bool,
     /// How it stands in its list on each revision, as JSON.
     pub(super) listed: [OnceLock<Box<str>>; Revision::ALL.len()],
@@ -47,7 +47,7 @@ impl Entry {
         index: usize,
         name: &str,
         handler: &'static Handler,
-        scope: &Arc<Scope>,
+        section: &Arc<Section>,
     ) -> Result<Self, String> {
         if handler.kind != Kind::Tool && handler.uses(Capability::Tasks) {
             return Err("only a tool can run as a task: remove the `Tasks` guard".into());
@@ -83,7 +83,7 @@ impl Entry {
             name: name.to_owned(),
             handler,
             shim: *handler.code.shim().downcast().map_err(|_| "it was not made by the macros")?,
-            scope: scope.clone(),
+            section: section.clone(),
             inputs,
             outputs: if handler.kind == Kind::Tool { Outputs::of(handler)? } else { None },
             meta: rmcp::model::object(meta),
@@ -115,9 +115,9 @@ impl Catalog {
             equivalents: HashMap::new(),
             templates: Routes::default(),
         };
-        for scope in manifest.scopes().into_iter().map(Arc::new) {
-            for (name, handler) in scope.handlers() {
-                Entry::new(catalog.entries.len(), &name, handler, &scope)
+        for section in manifest.sections().into_iter().map(Arc::new) {
+            for (name, handler) in section.handlers() {
+                Entry::new(catalog.entries.len(), &name, handler, &section)
                     .and_then(|entry| catalog.add(entry))
                     .map_err(|problem| {
                         SetupError(format!("{} `{name}`: {problem}", handler.kind))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Engine, catalog::Entry, request::Served};
 use crate::{
     asking::drivers::{Binding, Exchange, Round, Run, live},
-    handler::{Answers, Call, Error, Origin, Outcome, Transcript},
+    handler::{Answers, CallState, Error, Origin, Outcome, Transcript},
     manifest::{Driver, Kind, Slot},
     quota::{Owner, Share},
     scheduler::catching,
@@ -118,8 +118,8 @@ impl Invocation {
         let task =
             becomes_task.then(|| self.new_task(origin)).transpose().map_err(Stop::Failure)?;
 
-        let (prefix, is_plain) = (entry.scope.prefix.clone(), entry.shim.body.is_plain());
-        let call = Call::new(origin.clone(), engine.hub.clone(), prefix, is_plain);
+        let (prefix, is_plain) = (entry.section.prefix.clone(), entry.shim.body.is_plain());
+        let call = CallState::new(origin.clone(), engine.hub.clone(), prefix, is_plain);
         call.mailbox().volunteered = volunteered;
         call.mailbox().transcript = transcript;
         let run = engine.start(entry, call, slots, (Some(engine.shutdown.work.token()), bytes));

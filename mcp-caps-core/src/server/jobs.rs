@@ -8,7 +8,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::{Engine, catalog::Entry};
 use crate::{
     asking::{drivers::Run, with_steps},
-    handler::{Call, Client, Hook, Origin, Produced, Result, Signal, Typed, param::Params},
+    handler::{CallState, Client, Hook, Origin, Produced, Result, Signal, Typed, param::Params},
     manifest::{Driver, Kind, Role, Slot},
     quota::Share,
     scheduler::{self, Blocking, catching},
@@ -37,13 +37,13 @@ impl Engine {
     pub(super) async fn body(
         &self,
         entry: &Entry,
-        call: Option<&Arc<Call>>,
+        call: Option<&Arc<CallState>>,
         mut slots: Vec<Slot>,
     ) -> Option<Result<Produced>> {
         if call.is_some_and(|it| it.is_cancelled()) {
             return None;
         }
-        let state = entry.scope.state(&*self.server.state);
+        let state = entry.section.state(&*self.server.state);
         let handler = entry.shim.body.start(Params { state, call, slots: slots.iter_mut() });
         let Some(call) = call else { return Some(handler.await) };
         let handler = if entry.handler.replay {
@@ -60,7 +60,7 @@ impl Engine {
     pub(super) fn start(
         self: &Arc<Self>,
         entry: &Arc<Entry>,
-        call: Arc<Call>,
+        call: Arc<CallState>,
         slots: Vec<Slot>,
         held: Held,
     ) -> Run {
@@ -81,10 +81,10 @@ impl Engine {
         origin: &Origin,
     ) -> Result<Vec<T>, ErrorData> {
         let held = (self.calls.take(&origin.sender.owner, 1)?, self.shutdown.work.token());
-        let (state, scope) = (Arc::clone(&self.server.state), entry.scope.clone());
+        let (state, section) = (Arc::clone(&self.server.state), entry.section.clone());
         let items = scheduler::run(Blocking::Possible, async move {
             let _held = held;
-            hook(scope.state(&*state), &typed).await
+            hook(section.state(&*state), &typed).await
         });
         let items = items.await.ok_or_else(|| entry.panicked())?;
         items.map_err(|error| entry.rpc_error(&error, origin.revision()))
@@ -95,8 +95,12 @@ impl Engine {
         for entry in self.catalog.of_kind(Kind::Background) {
             let nobody =
                 Client::new(Negotiation::new(Revision::V2026_07_28, json!({})), Value::Null);
-            let call =
-                Call::new(Origin::new(nobody), self.hub.clone(), entry.scope.prefix.clone(), false);
+            let call = CallState::new(
+                Origin::new(nobody),
+                self.hub.clone(),
+                entry.section.prefix.clone(),
+                false,
+            );
             let slots = entry.handler.parameters.iter().map(|_| None).collect();
             let can_stop = !entry.shim.body.is_plain()
                 || entry.handler.parameters.iter().any(|it| matches!(it.role, Role::Context));

@@ -36,7 +36,7 @@ impl Entry {
             tracing::warn!(handler = self.name, %error, "a handler failed");
         }
         error.public_text(&self.name, |source| {
-            self.scope.manifest.exposed.iter().any(|is| is(source))
+            self.section.manifest.exposed.iter().any(|is| is(source))
         })
     }
 
@@ -110,14 +110,23 @@ impl Engine {
             _ => entry.rpc_error(&error, revision),
         })?;
         let options = &entry.handler.resource;
-        let own = produced.text.map(Data::Text).or(produced.data);
+        let (own, caption) = match (produced.data, produced.text) {
+            (bytes @ Some(Data::Bytes(_)), text) => (bytes, text),
+            (data, text) => (text.map(Data::Text).or(data), None),
+        };
         let own = own.and_then(|data| data_as_contents(data, uri, entry.handler));
+        let caption =
+            caption.map(|it| ResourceContents::text(it, uri).with_mime_type("text/plain"));
         let more = produced
             .messages
             .into_iter()
             .map(|it| content_as_contents(it.content.0, uri, entry.handler));
-        let contents: Vec<_> =
-            own.into_iter().chain(more).map(|it| entry.with_own_meta(it, uri)).collect();
+        let contents: Vec<_> = own
+            .into_iter()
+            .chain(caption)
+            .chain(more)
+            .map(|it| entry.with_own_meta(it, uri))
+            .collect();
         if contents.is_empty() {
             return Err(resource_not_found("Resource not found".into(), uri, revision));
         }

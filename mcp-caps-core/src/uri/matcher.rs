@@ -11,7 +11,7 @@ use super::{
     normal::{caseless_parts, decoded, with_plain_escapes},
     template::{Piece, Template, Variable},
 };
-use crate::schema::{Object, excerpt};
+use crate::schema::{Object, excerpt, members};
 
 /// What the parameter behind a variable takes.
 #[derive(Clone, Copy)]
@@ -107,7 +107,8 @@ impl Matcher {
         for (variable, _) in self.variables.iter().filter(|it| it.1.is_list && it.1.is_required) {
             given.entry(variable.name).or_insert(Value::Array(Vec::new()));
         }
-        if self.is_confined && escapes_together(path, spans) {
+        let is_rooted = |it: &Value| matches!(members(it), [first, _, ..] if first == "");
+        if self.is_confined && (given.values().any(is_rooted) || escapes_together(path, spans)) {
             return Err("together, its variables make an absolute path or hold `..`".into());
         }
         Ok(given)
@@ -129,6 +130,7 @@ impl Matcher {
             }
             (_, Some(_)) => return Err(problem("is given twice")),
             (Some(true), None) => vec![decode(encoded)?].into(),
+            (Some(false), None) if encoded.is_empty() => Value::Array(Vec::new()),
             (Some(false), None) => encoded.split(',').map(decode).collect::<Result<_, _>>()?,
             (None, None) => decode(encoded)?,
         };

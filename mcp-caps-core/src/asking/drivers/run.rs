@@ -2,7 +2,7 @@ use std::{future::poll_fn, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, timeout_at};
 
-use crate::handler::{Call, Notice, Signal};
+use crate::handler::{CallState, Notice, Signal};
 
 /// Progress goes out at this interval, after a burst of as many reports as fit into a second.
 const REPORT_INTERVAL: Duration = Duration::from_millis(50);
@@ -10,7 +10,7 @@ const BURST: Duration = Duration::from_secs(1);
 
 /// A handler in motion, as the signals that its driver must act on. Dropping it cancels the handler.
 pub(crate) struct Run {
-    pub(crate) call: Arc<Call>,
+    pub(crate) call: Arc<CallState>,
     /// A report that came too soon, and that no later one has overtaken.
     held: Option<Box<Signal>>,
     /// The time up to which the reports so far have used up their intervals.
@@ -18,7 +18,7 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub(crate) fn new(call: Arc<Call>) -> Self {
+    pub(crate) fn new(call: Arc<CallState>) -> Self {
         Self { call, held: None, used_until: None }
     }
 

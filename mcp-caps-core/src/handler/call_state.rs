@@ -17,7 +17,7 @@ use crate::{
 
 /// One run of a handler, which can span several requests. Guards and handles are views of it.
 #[doc(hidden)]
-pub struct Call {
+pub struct CallState {
     /// The request that began it.
     pub(crate) origin: Origin,
     pub(crate) hub: Arc<Hub>,
@@ -32,7 +32,7 @@ pub struct Call {
     mailbox: Mutex<Mailbox>,
 }
 
-impl Call {
+impl CallState {
     pub(crate) fn new(origin: Origin, hub: Arc<Hub>, prefix: String, is_plain: bool) -> Arc<Self> {
         Arc::new(Self {
             granted: origin.negotiation().granted().0.into(),
