@@ -26,7 +26,7 @@
 //! ```
 //!
 //! Start with [`macro@server`], [`macro@tool`] and [`Maybe`]. The manual is in the package's `docs`
-//! folder. The Cargo feature `http` adds Streamable HTTP, and `client` adds a guarded client.
+//! folder. The Cargo feature `http` adds Streamable HTTP, `oauth` verifies its tokens, and `client` adds a guarded client.
 
 #[cfg(feature = "client")]
 pub use mcp_caps_core::client;
@@ -38,22 +38,22 @@ pub use mcp_caps_core::{
     bail,
     cli::run,
     handler::{
-        Apps, CallCheckFirst, Caller, Cancellation, Checked, Content, Context, Elicitation, Error,
-        ErrorKind, Extension, Guard, Instance, Level, Log, Maybe, Message, Negotiated, Output,
-        Progress, PromptsChanged, Reply, ResourceUpdates, ResourcesChanged, Result, Root, Roots,
-        Sampling, SamplingContext, SamplingTools, Session, Speaker, Tasks, ToolsChanged, Typed,
-        UrlElicitation,
+        Allowed, Apps, CallCheckFirst, Caller, Cancellation, Checked, Content, Context,
+        Elicitation, Error, ErrorKind, Extension, Granted, Guard, Instance, Level, Log, Maybe,
+        Message, Negotiated, Output, Progress, PromptsChanged, Reply, ResourceUpdates,
+        ResourcesChanged, Result, Root, Roots, Sampling, SamplingContext, SamplingTools, Session,
+        Speaker, Tasks, ToolsChanged, Typed, UrlElicitation,
     },
     manifest::{Manifest, Serve, SetupError},
     server::{ServeError, Server},
     testing,
     vocabulary::{
         Capabilities, Capability, ClientProfile, Declaration, ExtensionId, ExtensionSettings,
-        Negotiation, Revision, clients, negotiate,
+        Implies, Negotiation, Revision, Scope, clients, negotiate,
     },
 };
 pub use mcp_caps_core::{rmcp, schemars, serde, serde_json, tokio, url};
-pub use mcp_caps_derive::{Choice, Form, background, prompt, resource, server, tool};
+pub use mcp_caps_derive::{Choice, Form, background, prompt, resource, scope, server, tool};
 
 /// What nearly every server uses.
 pub mod prelude {
@@ -72,7 +72,7 @@ pub mod manifest {
     pub use mcp_caps_core::{
         manifest::{
             Change, ClientReport, Compatibility, Diff, Driver, FileError, Handler, HandlerRecord,
-            Kind, SavedManifest, Verdict,
+            Kind, SavedManifest, ScopeRecord, Verdict,
         },
         vocabulary::{ExtensionType, Feature, Need},
     };
@@ -98,7 +98,7 @@ pub mod __private {
     pub use mcp_caps_core::{
         asking::{Choice, Description, Form, FormAnswers, FormField},
         handler::{
-            Borrowing, Conversion, Infallible, Items, ProduceInfallible, Result, Returns, Shim,
+            Borrowing, Conversion, Infallible, MayWatch, ProduceInfallible, Result, Returns, Shim,
             owned,
             param::{Hint, Inferred, Param, server},
         },
@@ -107,7 +107,7 @@ pub mod __private {
             Serve, Template, ToolOptions, UnknownType, Variable,
         },
         rmcp_bridge::{RouterSource, erase_router},
-        vocabulary::ExtensionType,
+        vocabulary::{ExtensionType, Implies, Scope, ScopeType, Through},
     };
 }
 
@@ -136,6 +136,7 @@ mod manual {
         testing: "docs/testing.md",
         #[cfg(feature = "http")]
         http: "docs/http.md",
+        callers: "docs/callers.md",
         limits: "docs/limits.md",
         migrating: "docs/migrating-from-rmcp.md",
         #[cfg(feature = "client")]

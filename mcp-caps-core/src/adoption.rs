@@ -26,9 +26,8 @@ use crate::{
     asking::drivers::{Exchange, Outbound},
     handler::{Answers, Origin},
     manifest::{Kind, SetupError},
-    scheduler,
     schema::Object,
-    server::{Engine, Input, Served, Server, handshake_client, origin},
+    server::{Engine, Input, Server, handshake_client, origin},
     vocabulary::{Capability, Revision},
     wire::{ErrorData, JsonObject, Members, invalid_params, json_text},
 };
@@ -96,6 +95,13 @@ impl Server {
         kind: Kind,
         is_taken: impl Fn(&str) -> bool,
     ) -> Result<Arc<Engine>, SetupError> {
+        if self.local_caller.is_some() {
+            return Err(SetupError(
+                "an rmcp router may be served over HTTP, so it cannot have a `local_caller`: \
+                mount the router with `rmcp_tools` instead"
+                    .into(),
+            ));
+        }
         let engine = Engine::new(self.clone())?;
         for entry in engine.catalog.of_kind(kind) {
             let handler = entry.handler;
@@ -120,7 +126,7 @@ impl Server {
 
 fn input(arguments: Option<Object>, answers: Option<Answers>, state: Option<String>) -> Input {
     let (arguments, answers) = (arguments.map_or_default(Into::into), answers.unwrap_or_default());
-    Input { arguments, answers, state, uri: String::new() }
+    Input { arguments, answers, state, ..Input::default() }
 }
 
 fn internal(error: impl ToString) -> ErrorData {
@@ -136,16 +142,9 @@ async fn serve(
 ) -> Result<Value, ErrorData> {
     let origin = origin_of(&context)?;
     let exchange = Exchange { origin, outbound: Arc::new(context.peer) };
-    let serving = async {
-        match engine.invoke(engine.find(kind, name)?, input, exchange)? {
-            Served::Now(result) => Ok(result),
-            // rmcp finds the stream for a question by the task that asks it.
-            Served::Later(work) => work.await,
-            Served::ByHandler(blocking, work) => scheduler::run(blocking, work)
-                .await
-                .ok_or_else(|| internal("the request failed"))?,
-        }
-    };
+    // rmcp finds the stream for a question by the task that asks it.
+    let serving =
+        async { engine.invoke(engine.find(kind, name)?, input, exchange)?.finish().await };
     let served = context.ct.run_until_cancelled(serving).await;
     served.ok_or_else(|| internal("the call was cancelled"))??.to_value().map_err(internal)
 }
@@ -175,7 +174,7 @@ fn origin_of(context: &RequestContext<RoleServer>) -> Result<Origin, ErrorData> 
     #[cfg(feature = "http")]
     if let Some(parts) = context.extensions.get::<http::request::Parts>() {
         return Ok(Origin {
-            sender: crate::handler::Sender::of_http(Arc::new(parts.clone())),
+            sender: crate::handler::Sender::of_http(Arc::new(parts.clone()), None),
             ..origin
         });
     }

@@ -81,7 +81,19 @@ fn command(server: &Server) -> Command {
             many("allow-origin", "ORIGIN").help("Also accept browsers on this Origin"),
             flag("allow-unauthenticated", "Listen beyond loopback with no token"),
         ];
-        command.args(options.map(|option| option.requires("http")))
+        let oauth = [
+            ("oauth-issuer", "URL", "Require OAuth tokens from this issuer"),
+            ("public-url", "URL", "Where clients reach the endpoint, such as https://HOST/mcp"),
+            ("oauth-audience", "AUDIENCE", "The audience in tokens, if it is not the public URL"),
+        ];
+        let oauth = oauth.map(|(name, value, help)| {
+            Arg::new(name)
+                .long(name)
+                .value_name(value)
+                .help(help)
+                .hide(cfg!(not(feature = "oauth")))
+        });
+        command.args(options.into_iter().chain(oauth).map(|option| option.requires("http")))
     };
     command
 }
@@ -114,6 +126,18 @@ fn serve_http(server: Server, address: &str, matches: &ArgMatches) -> Result<(),
     options = values("allow-origin").fold(options, HttpOptions::allow_origin);
     if matches.get_flag("allow-unauthenticated") {
         options = options.allow_unauthenticated();
+    }
+    cfg_select! {
+        feature = "oauth" => {
+            options = values("oauth-issuer").fold(options, HttpOptions::oauth_issuer);
+            options = values("public-url").fold(options, HttpOptions::public_url);
+            options = values("oauth-audience").fold(options, HttpOptions::oauth_audience);
+        }
+        _ => {
+            if ["oauth-issuer", "public-url", "oauth-audience"].into_iter().flat_map(values).next().is_some() {
+                return Err("this server was built without the `oauth` feature of mcp-caps".into());
+            }
+        }
     }
     if let Some(token) = std::env::var_os("MCP_CAPS_TOKEN") {
         options = options.bearer_token(token.to_string_lossy());

@@ -11,6 +11,8 @@ mod digest;
 pub mod handler;
 mod limits;
 pub mod manifest;
+#[cfg(feature = "oauth")]
+mod oauth;
 mod quota;
 pub mod rmcp_bridge;
 mod scheduler;

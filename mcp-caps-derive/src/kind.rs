@@ -30,6 +30,7 @@ const TOOL: &Known = &[
 const RESOURCE: &Known = &[
     ("mime", Value),
     ("list", Value),
+    ("subscribe", Value),
     ("any_path", Flag),
     ("cache_secs", Value),
     ("cache_public", Flag),

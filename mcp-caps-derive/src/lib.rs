@@ -14,6 +14,7 @@ mod options;
 mod parameter;
 mod pattern;
 mod row;
+mod scope;
 mod server;
 mod shared;
 mod support;
@@ -35,6 +36,8 @@ use kind::Kind;
 /// | `mount(field: Type)` | Serves another server's handlers as `field_..`. `as "x"` sets the prefix. |
 /// | `expose(ErrorType)` | Lets clients see the text of these errors. |
 /// | `advertise(Settings)` | Advertises extensions of your own. |
+/// | `scopes(Admin)` | Declares scopes that no handler takes, so that what they imply is known. |
+/// | `initial_scopes(Read)` | What a client is told to ask for at first. |
 /// | `rmcp_tools = router()` | Mounts an rmcp `ToolRouter<Self>`, unchecked. |
 /// | `crate = path` | Where mcp-caps is, if it is reached through a re-export. |
 #[proc_macro_attribute]
@@ -70,6 +73,7 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `name`, `title`, `icon`, `meta`, `replay`, `disabled` | As for [`macro@tool`]. |
 /// | `mime = ".."` | The media type. |
 /// | `list = Self::function` | Lists a template's instances. |
+/// | `subscribe = Self::function` | Says who may subscribe, in place of a read. It takes the same parameters. |
 /// | `any_path` | Accepts variables that are absolute paths or hold `..`. |
 /// | `cache_secs = 60`, `cache_public` | Cache hints. The default is 0 and private. |
 /// | `audience = "user"`, `priority = 0.5` | Annotations. |
@@ -92,6 +96,13 @@ pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn background(options: TokenStream, item: TokenStream) -> TokenStream {
     free::expand(Kind::Background, options.into(), item.into()).into()
+}
+
+/// Makes a unit struct a scope, which a handler takes as `&Allowed<Self>`:
+/// `#[scope("notes:write", implies(Read))]`. A caller who has it also has those that it implies.
+#[proc_macro_attribute]
+pub fn scope(options: TokenStream, item: TokenStream) -> TokenStream {
+    scope::expand(options.into(), item.into()).into()
 }
 
 /// Makes a struct a form. A field's doc comment describes it, and `#[form(..)]` takes:

@@ -203,7 +203,8 @@ fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> 
             None => quote_spanned!(here=> #conditions #params.owned()),
         }
     });
-    let mut call = quote_spanned!(here=> #function(#receiver #(#arguments),*));
+    let arguments = quote_spanned!(here=> #(#arguments),*);
+    let mut call = quote_spanned!(here=> #function(#receiver #arguments));
     let (running, mut conversion) = (ident("running", here), conversion.clone());
     if handler.output_borrows {
         conversion = quote_spanned!(here=> #conversion.converted());
@@ -224,7 +225,7 @@ fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> 
         let (name, conditions, hook) = (
             LitStr::new(it.name.as_deref()?, here),
             &it.conditions,
-            hook(it.options.value("complete")?, true),
+            hook(it.options.value("complete")?),
         );
         Some(quote_spanned!(here=> #conditions (#name, #hook)))
     });
@@ -232,25 +233,33 @@ fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> 
     let completers = (!completers.is_empty())
         .then(|| quote_spanned!(here=> .with_completers(&[#(#completers),*])));
     let instances = handler.options.value("list").map(|function| {
-        let hook = hook(function, false);
+        let hook = hook(function);
         quote_spanned!(here=> .with_instances(#hook))
     });
+    let watching = handler.options.value("subscribe").map(|function| {
+        let here = generated_at(function.span());
+        let receiver = is_method(function).then(|| quote_spanned!(here=> #params.server(),));
+        quote_spanned!(here=> .with_watching(|#params| __mcp::MayWatch::settle(#function(#receiver #arguments))))
+    });
     let body = quote_spanned!(here=> #conversion.#how(|#params| #call));
-    match (completers, instances) {
-        (None, None) => body,
-        (completers, instances) => {
-            quote_spanned!(here=> __mcp::Shim::of(&#body) #completers #instances)
-        }
+    match quote_spanned!(here=> #completers #instances #watching) {
+        hooks if hooks.is_empty() => body,
+        hooks => quote_spanned!(here=> __mcp::Shim::of(&#body) #hooks),
     }
 }
 
 /// A `Self::` function is a method, and any other is free.
-fn hook(function: &TokenStream, takes_text: bool) -> TokenStream {
-    let is_method =
-        matches!(function.clone().into_iter().next(), Some(TokenTree::Ident(it)) if it == "Self");
+fn is_method(function: &TokenStream) -> bool {
+    matches!(function.clone().into_iter().next(), Some(TokenTree::Ident(it)) if it == "Self")
+}
+
+fn hook(function: &TokenStream) -> TokenStream {
     let here = generated_at(function.span());
-    let (state, typed) = (ident("_state", here), ident("_typed", here));
-    let receiver = is_method.then(|| quote_spanned!(here=> __mcp::server(#state),));
-    let argument = takes_text.then_some(&typed);
-    quote_spanned!(here=> |#state, #typed| __mcp::Items::gather(#function(#receiver #argument)))
+    let (input, receiver) = (ident("input", here), ident("receiver", here));
+    match is_method(function) {
+        true => {
+            quote_spanned!(here=> |#input| { let #receiver = #input.server::<Self>(); #input.run(#receiver, #function) })
+        }
+        false => quote_spanned!(here=> |#input| #input.run((), #function)),
+    }
 }

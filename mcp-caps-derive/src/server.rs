@@ -34,6 +34,8 @@ const OPTIONS: &Known = &[
     ("mount", List),
     ("expose", List),
     ("advertise", List),
+    ("scopes", List),
+    ("initial_scopes", List),
     ("rmcp_tools", Value),
     ("crate", Value),
 ];
@@ -276,6 +278,11 @@ fn manifest(
     let included = types("include", |ty| quote!(<#ty as __mcp::Part<Self>>::HANDLERS));
     let exposed = types("expose", |ty| quote!(|error| error.is::<#ty>()));
     let extensions = types("advertise", |ty| quote!(__mcp::ExtensionType::of::<#ty>()));
+    let scopes = types("scopes", crate::scope::type_of);
+    let initial_scopes = types("initial_scopes", crate::scope::type_of);
+    let initial_scopes = options
+        .key("initial_scopes")
+        .map(|_| quote!(initial_scopes: __mcp::Some(&[#(#initial_scopes),*]),));
     let mounts = options.members("mount", mount, errors);
     let router = options.value("rmcp_tools").into_iter();
 
@@ -293,6 +300,8 @@ fn manifest(
                 icons: &[#(#icons),*],
                 groups: &[#table, #(#included),*],
                 mounts: &[#(#mounts),*],
+                scopes: &[#(#scopes),*],
+                #initial_scopes
                 exposed: &[#(#exposed),*],
                 extensions: &[#(#extensions),*],
                 #(rmcp_tools: __mcp::Some(&__mcp::RouterSource(|| __mcp::erase_router::<Self>(#router))),)*

@@ -13,6 +13,7 @@ mod fixed {
     mod extensions;
     mod guards;
     mod handlers;
+    mod scopes;
     mod templates;
 }
 
@@ -20,7 +21,7 @@ mod fixed {
 const SNAPSHOT_COMPILER: &str = "rustc 1.100.";
 
 fn cases() -> Vec<PathBuf> {
-    let topics = ["guards", "handlers", "templates", "asking", "checks", "extensions"];
+    let topics = ["guards", "handlers", "templates", "asking", "checks", "extensions", "scopes"];
     let topics = topics.into_iter().chain(cfg!(feature = "client").then_some("client"));
     let files = topics.flat_map(|topic| fs::read_dir(format!("tests/ui/{topic}")).unwrap());
     let mut cases: Vec<PathBuf> = files.map(|entry| entry.unwrap().path()).collect();

@@ -4,6 +4,7 @@
 mod adoption;
 mod arguments;
 mod asking;
+mod callers;
 #[cfg(feature = "client")]
 mod client;
 mod declaring;
@@ -25,6 +26,7 @@ mod returning;
 mod sampling;
 mod support;
 mod tasks;
+mod tickets;
 #[cfg(feature = "http")]
 mod transports;
 mod uris;

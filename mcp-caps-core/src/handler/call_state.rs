@@ -9,7 +9,9 @@ use std::{
 
 use futures::future::BoxFuture;
 
-use super::{Error, Hub, Notice, Origin, Question, Result, Signal, mailbox::Mailbox};
+use super::{
+    Clearance, Error, Hub, Notice, Origin, Question, Result, Signal, Standing, mailbox::Mailbox,
+};
 use crate::{
     Lock,
     vocabulary::{Capabilities, Need, Negotiation},
@@ -21,6 +23,7 @@ pub struct CallState {
     /// The request that began it.
     pub(crate) origin: Origin,
     pub(crate) hub: Arc<Hub>,
+    pub(crate) standing: Arc<Standing>,
     /// The mount prefix of the handler's server.
     pub(crate) prefix: String,
     /// A plain `fn` that blocks on a question never ends its poll, so its questions cannot wait.
@@ -33,9 +36,16 @@ pub struct CallState {
 }
 
 impl CallState {
-    pub(crate) fn new(origin: Origin, hub: Arc<Hub>, prefix: String, is_plain: bool) -> Arc<Self> {
+    pub(crate) fn new(
+        origin: Origin,
+        hub: Arc<Hub>,
+        clearance: Clearance,
+        prefix: String,
+        is_plain: bool,
+    ) -> Arc<Self> {
         Arc::new(Self {
             granted: origin.negotiation().granted().0.into(),
+            standing: Standing::new(clearance, origin.caller().cloned(), hub.implications.clone()),
             origin,
             hub,
             prefix,

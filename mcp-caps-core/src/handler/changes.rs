@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    CallState, Changed, Hub, Result,
-    param::{AlsoInJobs, Lent},
+    Changed, Hub, Result,
+    param::{AlsoInJobs, Lent, Params},
 };
 use crate::{
     manifest::{Kind, Role},
@@ -51,7 +51,8 @@ macro_rules! list_handles {
             type Reach = AlsoInJobs;
             const ROLE: Role = Role::Feature(Feature::$name);
 
-            fn for_call(call: &Arc<CallState>) -> Self {
+            fn for_call(params: &Params<'_>) -> Self {
+                let call = params.call();
                 Self { hub: call.hub.clone(), prefix: call.prefix.clone() }
             }
         }
@@ -74,7 +75,8 @@ list_handles! {
 pub struct ResourceUpdates(Arc<Hub>);
 
 impl ResourceUpdates {
-    /// Tells the clients that subscribed to `uri`, however they percent-encoded it.
+    /// Tells the clients that subscribed to `uri`, however they percent-encoded it. That is everyone
+    /// who could read it when they subscribed.
     pub fn notify(&self, uri: impl Into<String>) {
         self.0.announce(&Changed::Resource(uri.into()));
     }
@@ -84,7 +86,8 @@ impl Lent for ResourceUpdates {
     type Reach = AlsoInJobs;
     const ROLE: Role = Role::Feature(Feature::ResourceUpdates);
 
-    fn for_call(call: &Arc<CallState>) -> Self {
+    fn for_call(params: &Params<'_>) -> Self {
+        let call = params.call();
         Self(call.hub.clone())
     }
 }

@@ -1,6 +1,11 @@
 use std::{any::Any, error::Error as StdError, fmt, io};
 
-use crate::vocabulary::Refusal;
+use serde_json::Value;
+
+use crate::{
+    vocabulary::Refusal,
+    wire::{Challenge, ErrorCode, ErrorData},
+};
 
 /// What a handler returns.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
@@ -18,6 +23,8 @@ struct Inner {
     words: Vec<String>,
     source: Option<Box<dyn StdError + Send + Sync>>,
     refusal: Option<Refusal>,
+    /// With these it is a JSON-RPC error, even from a tool.
+    code_and_data: Option<(ErrorCode, Option<Value>)>,
 }
 
 /// The sort of an [`Error`].
@@ -36,6 +43,8 @@ pub enum ErrorKind {
     Malformed,
     /// The client or its revision lacks what was needed. Nothing was sent.
     NotNegotiated,
+    /// There is no caller, or they lack a scope.
+    NotAllowed,
     /// The arguments are wrong.
     InvalidArguments,
     /// What was asked for does not exist.
@@ -52,6 +61,7 @@ impl Error {
             words: vec![message.to_string()],
             source: None,
             refusal: None,
+            code_and_data: None,
         }))
     }
 
@@ -96,6 +106,10 @@ impl Error {
         self.0.refusal.as_ref()
     }
 
+    pub(crate) fn code_and_data(&self) -> Option<&(ErrorCode, Option<Value>)> {
+        self.0.code_and_data.as_ref()
+    }
+
     pub(crate) fn has_source(&self) -> bool {
         self.0.source.is_some()
     }
@@ -120,6 +134,13 @@ impl Error {
         words.join(": ")
     }
 
+    pub(crate) fn challenged(challenge: Challenge) -> Self {
+        let ErrorData { code, message, data } = challenge.into();
+        let mut error = Self::new(ErrorKind::NotAllowed, message);
+        error.0.code_and_data = Some((code, data));
+        error
+    }
+
     pub(crate) fn refused(refusal: Refusal) -> Self {
         let message = format!("this client has not negotiated {refusal}");
         let mut error = Self::new(ErrorKind::NotNegotiated, message);
@@ -140,7 +161,13 @@ impl<E: Into<Box<dyn StdError + Send + Sync>> + 'static> From<E> for Error {
             Some(io::ErrorKind::NotFound) => ErrorKind::NotFound,
             _ => ErrorKind::Other,
         };
-        Self(Box::new(Inner { kind, words: Vec::new(), source: Some(source), refusal: None }))
+        Self(Box::new(Inner {
+            kind,
+            words: Vec::new(),
+            source: Some(source),
+            refusal: None,
+            code_and_data: None,
+        }))
     }
 }
 

@@ -7,7 +7,7 @@ use std::{marker::PhantomData, sync::Arc};
 
 use super::{
     CallState, Error, Result,
-    param::{Lent, PerCall},
+    param::{Lent, Params, PerCall},
 };
 use crate::{
     manifest::Role,
@@ -29,7 +29,7 @@ pub type Maybe<G> = <G as Guard>::Unchecked;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a guard, so it has no `Maybe`",
     label = "take it as a plain reference",
-    note = "handles such as `&Log` and `&Progress` are always there, and are silent unless the client opted in"
+    note = "handles such as `&Log` and `&Progress` are always there, and are silent unless the client opted in; for a caller, take `Option<&Caller>`"
 )]
 pub trait Guard {
     /// The same guard, before it is checked.
@@ -55,7 +55,7 @@ impl<G> Negotiated<G> for Checked {}
 )]
 pub trait Forgeable {}
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Sealed {}
 
     impl Sealed for super::Checked {}
@@ -115,7 +115,8 @@ macro_rules! guards {
             type Reach = PerCall;
             const ROLE: Role = Role::Guard { need: Need::Capability(Capability::$name), required: true };
 
-            fn for_call(call: &Arc<CallState>) -> Self {
+            fn for_call(params: &Params<'_>) -> Self {
+                let call = params.call();
                 Self { call: call.clone(), checked: None, state: PhantomData }
             }
         }
@@ -124,8 +125,9 @@ macro_rules! guards {
             type Reach = PerCall;
             const ROLE: Role = Role::Guard { need: Need::Capability(Capability::$name), required: false };
 
-            fn for_call(call: &Arc<CallState>) -> Self {
-                Self { call: call.clone(), checked: Some(Box::new(Lent::for_call(call))), state: PhantomData }
+            fn for_call(params: &Params<'_>) -> Self {
+                let call = params.call();
+                Self { call: call.clone(), checked: Some(Box::new(Lent::for_call(params))), state: PhantomData }
             }
         }
     )*};
@@ -212,7 +214,8 @@ impl<E: ExtensionSettings> Lent for Extension<E> {
     type Reach = PerCall;
     const ROLE: Role = Role::Guard { need: Self::NEED, required: true };
 
-    fn for_call(call: &Arc<CallState>) -> Self {
+    fn for_call(params: &Params<'_>) -> Self {
+        let call = params.call();
         let declared = call.origin.negotiation().settings(E::ID);
         let settings = declared.and_then(|it| E::deserialize(&*it).ok());
         Self { call: call.clone(), settings, checked: None, state: PhantomData }
@@ -223,8 +226,9 @@ impl<E: ExtensionSettings> Lent for Extension<E, CallCheckFirst> {
     type Reach = PerCall;
     const ROLE: Role = Role::Guard { need: Self::NEED, required: false };
 
-    fn for_call(call: &Arc<CallState>) -> Self {
-        let checked = Some(Box::new(Lent::for_call(call)));
+    fn for_call(params: &Params<'_>) -> Self {
+        let call = params.call();
+        let checked = Some(Box::new(Lent::for_call(params)));
         Self { call: call.clone(), settings: None, checked, state: PhantomData }
     }
 }

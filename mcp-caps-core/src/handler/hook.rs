@@ -6,10 +6,6 @@ use std::{collections::HashMap, ops::Deref};
 use futures::future::BoxFuture;
 
 use super::{Error, Result};
-use crate::manifest::State;
-
-#[doc(hidden)]
-pub type Hook<T> = for<'a> fn(&'a State, &'a Typed) -> BoxFuture<'a, Result<Vec<T>>>;
 
 /// What has been typed so far of the argument being completed. It dereferences to that text, so a
 /// completer that needs no other argument can take `&str`.
@@ -34,8 +30,8 @@ impl Deref for Typed {
     }
 }
 
-/// One resource of a template, as listed to clients. A `String` converts into the instance of a
-/// template with one variable.
+/// One resource of a template, as listed to clients. Text or an integer converts into the instance
+/// of a template with one variable.
 #[derive(Debug, Clone)]
 pub struct Instance {
     pub(crate) values: Vec<String>,
@@ -64,17 +60,17 @@ impl Instance {
     }
 }
 
-impl From<String> for Instance {
-    fn from(value: String) -> Self {
-        Self::new([value])
-    }
+macro_rules! instances_from {
+    ($($value:ty),*) => {$(
+        impl From<$value> for Instance {
+            fn from(value: $value) -> Self {
+                Self::new([value])
+            }
+        }
+    )*};
 }
 
-impl From<&str> for Instance {
-    fn from(value: &str) -> Self {
-        Self::new([value])
-    }
-}
+instances_from!(String, &str, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::{Error, Result};
 use crate::{
     Lock,
-    manifest::Kind,
+    manifest::{Implications, Kind},
     quota::Share,
     schema::did_you_mean,
     uri::{decoded, with_lower_host},
@@ -41,6 +41,11 @@ impl Interests {
             self.resources.insert(key, bytes);
         }
         has_room
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn uris(&self) -> impl Iterator<Item = &str> {
+        self.resources.keys().map(|it| it.1.as_str())
     }
 
     pub(crate) fn unsubscribe(&mut self, uri: &str) {
@@ -71,9 +76,13 @@ fn common_form(uri: &str) -> String {
 /// One client's ear. Repeats of a change merge, so a slow client costs bounded memory.
 pub(crate) struct Listener {
     pub(crate) interests: Mutex<Interests>,
+    is_same: Option<Box<IsSame>>,
     pending: Mutex<Pending>,
     bell: Notify,
 }
+
+/// A stricter test of a URI that changed against one that was subscribed to.
+type IsSame = dyn Fn(&str, &str) -> bool + Send + Sync;
 
 /// Changes in the order in which they came, each once.
 #[derive(Default)]
@@ -104,6 +113,15 @@ impl Listener {
         }
     }
 
+    /// Ends the subscription with exactly this spelling, and drops what it has heard.
+    pub(crate) fn forget(&self, uri: &str) {
+        self.interests.locked().resources.remove(&(common_form(uri), uri.to_owned()));
+        let (mut pending, change) = (self.pending.locked(), Changed::Resource(uri.into()));
+        if pending.queued.remove(&change) {
+            pending.queue.retain(|it| *it != change);
+        }
+    }
+
     fn hear(&self, change: &Changed) {
         let interests = self.interests.locked();
         let wanted = match change {
@@ -119,6 +137,7 @@ impl Listener {
                     .find(|it| !it.is_empty())
                     .into_iter()
                     .flatten()
+                    .filter(|it| self.is_same.as_ref().is_none_or(|is_same| is_same(uri, it)))
                     .map(Changed::Resource)
                     .collect()
             }
@@ -130,25 +149,34 @@ impl Listener {
     }
 }
 
-/// A server's listeners, and the switch of each of its handlers.
+/// What a server's handlers share: its listeners, the switch of each handler, and its scopes.
 pub(crate) struct Hub {
+    pub(crate) implications: Arc<Implications>,
     listeners: Mutex<Vec<Weak<Listener>>>,
     switches: Vec<(Kind, String, AtomicBool)>,
 }
 
 impl Hub {
-    pub(crate) fn new(handlers: impl Iterator<Item = (Kind, String, bool)>) -> Self {
+    pub(crate) fn new(
+        handlers: impl Iterator<Item = (Kind, String, bool)>,
+        implications: Implications,
+    ) -> Self {
         let switches = handlers.map(|(kind, name, is_on)| (kind, name, is_on.into())).collect();
-        Self { listeners: Mutex::default(), switches }
+        Self { implications: implications.into(), listeners: Mutex::default(), switches }
     }
 
     pub(crate) fn is_enabled(&self, handler: usize) -> bool {
         self.switches[handler].2.load(SeqCst)
     }
 
-    pub(crate) fn listen(&self, interests: Interests) -> Arc<Listener> {
+    pub(crate) fn listen(
+        &self,
+        interests: Interests,
+        is_same: Option<Box<IsSame>>,
+    ) -> Arc<Listener> {
         let listener = Arc::new(Listener {
             interests: interests.into(),
+            is_same,
             pending: Mutex::default(),
             bell: Notify::new(),
         });

@@ -3,35 +3,19 @@
 use std::{
     path::PathBuf,
     sync::{Arc, Mutex},
+    time::{Duration, SystemTime},
 };
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Level;
+use super::{Caller, Level};
 use crate::{
     Lock,
     quota::Owner,
     vocabulary::{Capability, Negotiation},
     wire::Id,
 };
-
-/// The authenticated identity behind a request. HTTP middleware puts it in the request's
-/// extensions; waiting handlers, sealed state, tasks and sessions are then bound to it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Caller(Arc<str>);
-
-impl Caller {
-    /// The caller with this id, which must be stable and unique to them.
-    pub fn new(id: impl Into<Arc<str>>) -> Self {
-        Self(id.into())
-    }
-
-    /// The id.
-    pub fn id(&self) -> &str {
-        &self.0
-    }
-}
 
 /// A place that the client lets the server work in.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -107,24 +91,51 @@ pub(crate) struct Origin {
     pub(crate) sender: Sender,
 }
 
-/// What a transport knows of who sent a message. On stdio that is nothing: there is one caller.
+/// What a transport knows of who sent a message.
 #[derive(Clone, Default)]
 pub(crate) struct Sender {
     pub(crate) owner: Owner,
+    pub(crate) caller: Option<Caller>,
     #[cfg(feature = "http")]
     pub(crate) http: Option<Arc<http::request::Parts>>,
 }
 
-#[cfg(feature = "http")]
 impl Sender {
-    /// Without a [`Caller`] from middleware, state is bound to the request's credentials.
-    pub(crate) fn of_http(parts: Arc<http::request::Parts>) -> Self {
+    /// One of several callers.
+    pub(crate) fn known(caller: Caller) -> Self {
+        Self { owner: Owner(Some(caller.shared_id())), ..Self::alone(Some(caller)) }
+    }
+
+    /// The only caller, who shares no limit with anyone.
+    pub(crate) fn alone(caller: Option<Caller>) -> Self {
+        Self {
+            owner: Owner::default(),
+            caller,
+            #[cfg(feature = "http")]
+            http: None,
+        }
+    }
+
+    /// The caller is the one whose token was verified, or else one from middleware. With neither,
+    /// state is bound to the request's credentials.
+    #[cfg(feature = "http")]
+    pub(crate) fn of_http(parts: Arc<http::request::Parts>, verified: Option<Caller>) -> Self {
         let credentials = || parts.headers.get(http::header::AUTHORIZATION);
-        let id = match parts.extensions.get::<Caller>() {
-            Some(caller) => Some(caller.0.clone()),
-            None => credentials().map(|it| crate::digest::hex_digest(it).into()),
+        let sender = match verified.or_else(|| parts.extensions.get().cloned()) {
+            Some(caller) => Self::known(caller),
+            None => Self {
+                owner: Owner(credentials().map(|it| crate::digest::hex_digest(it).into())),
+                ..Self::default()
+            },
         };
-        Self { owner: Owner(id), http: Some(parts) }
+        Self { http: Some(parts), ..sender }
+    }
+
+    /// Completes when the caller's credentials expire, if they do.
+    pub(crate) fn expiry(&self) -> impl Future<Output = ()> + use<> {
+        let expiry = self.caller.as_ref().and_then(Caller::expiry);
+        let left = expiry.map(|it| it.duration_since(SystemTime::now()).unwrap_or_default());
+        tokio::time::sleep(left.unwrap_or(Duration::MAX))
     }
 }
 
@@ -135,6 +146,10 @@ impl Origin {
 
     pub(crate) fn negotiation(&self) -> &Negotiation {
         &self.client.negotiation
+    }
+
+    pub(crate) fn caller(&self) -> Option<&Caller> {
+        self.sender.caller.as_ref()
     }
 
     pub(crate) fn revision(&self) -> crate::vocabulary::Revision {

@@ -15,14 +15,15 @@ use std::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::CallState;
+use super::{CallState, Caller};
 use crate::manifest::{Role, Slot, State};
 
 /// The values of one call, handed out in the order of the handler's parameters.
 pub struct Params<'call> {
     pub(crate) state: &'call State,
-    /// `None` for a handler that takes arguments alone.
+    /// `None` for a handler that has nothing to say before its result.
     pub(crate) call: Option<&'call Arc<CallState>>,
+    pub(crate) caller: Option<&'call Caller>,
     pub(crate) slots: slice::IterMut<'call, Slot>,
 }
 
@@ -40,7 +41,11 @@ impl<'call> Params<'call> {
         }
     }
 
-    fn slot(&mut self) -> &'call mut Slot {
+    pub(super) fn call(&self) -> &'call Arc<CallState> {
+        self.call.expect(MISMATCH)
+    }
+
+    pub(super) fn slot(&mut self) -> &'call mut Slot {
         self.slots.next().expect(MISMATCH)
     }
 
@@ -57,7 +62,7 @@ pub fn server<S: Any>(state: &State) -> &S {
     message = "`{Self}` cannot be a handler's parameter",
     label = "neither an argument nor a guard",
     note = "an argument is `&str`, `&Path` or an owned type that derives `Deserialize` and `JsonSchema`",
-    note = "a guard or a handle is a shared reference, such as `&Sampling`, `&Maybe<Sampling>` or `&Log`"
+    note = "a guard or a handle is a shared reference, such as `&Sampling`, `&Maybe<Sampling>`, `&Caller`, `&Log`, or `&Allowed<S>` where `S` has `#[scope]`"
 )]
 pub trait Param<'call, M>: Sized {
     const SORT: Sort<Self, M>;
@@ -89,7 +94,7 @@ pub trait Lent: Any + Send + Sync {
     type Reach;
     const ROLE: Role;
 
-    fn for_call(call: &Arc<CallState>) -> Self;
+    fn for_call(params: &Params<'_>) -> Self;
 }
 
 pub struct Argument<Form>(Form);
@@ -140,7 +145,7 @@ impl<'call, T: Lent> Param<'call, ByReference<T::Reach>> for &'call T {
 
     fn take(params: &mut Params<'call>) -> Self {
         let slot = params.slot();
-        *slot = Some(Box::new(T::for_call(params.call.expect(MISMATCH))));
+        *slot = Some(Box::new(T::for_call(params)));
         Params::borrow(slot)
     }
 }
@@ -160,5 +165,36 @@ impl<T: Lent> Param<'_, InOption> for Option<&T> {
 
     fn take(_: &mut Params<'_>) -> Self {
         unreachable!("`InOption` fits nowhere")
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'call> Param<'call, ByReference<PerCall>> for Option<&'call Caller> {
+    const SORT: Sort<Self, ByReference<PerCall>> =
+        Sort(Role::Caller { required: false }, PhantomData);
+
+    fn take(params: &mut Params<'call>) -> Self {
+        params.slot();
+        params.caller
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'call> Param<'call, ByReference<PerCall>> for &'call Caller {
+    const SORT: Sort<Self, ByReference<PerCall>> =
+        Sort(Role::Caller { required: true }, PhantomData);
+
+    fn take(params: &mut Params<'call>) -> Self {
+        params.slot();
+        params.caller.expect("a call with no caller is refused")
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Param<'_, ByValue> for Caller {
+    const SORT: Sort<Self, ByValue> = Sort(Role::Context, PhantomData);
+
+    fn take(_: &mut Params<'_>) -> Self {
+        unreachable!("`ByValue` fits nowhere")
     }
 }

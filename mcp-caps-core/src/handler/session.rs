@@ -20,7 +20,8 @@ macro_rules! view_of_call {
             type Reach = $crate::handler::param::$reach;
             const ROLE: Role = $role;
 
-            fn for_call(call: &Arc<CallState>) -> Self {
+            fn for_call(params: &$crate::handler::param::Params<'_>) -> Self {
+                let call = params.call();
                 Self(call.clone())
             }
         }
@@ -31,7 +32,7 @@ pub(super) use view_of_call;
 /// Who is calling, and what was negotiated. It grants nothing.
 pub struct Session(Arc<CallState>);
 
-view_of_call!(Session, Role::Context);
+view_of_call!(Session, Role::Session);
 
 impl Session {
     /// The agreed revision.
@@ -64,10 +65,9 @@ impl Session {
         self.0.origin.negotiation().declared()
     }
 
-    /// The identity that HTTP middleware set, if any.
-    #[cfg(feature = "http")]
+    /// The caller of the request that began the call, if there is one.
     pub fn caller(&self) -> Option<&super::Caller> {
-        self.http()?.extensions.get()
+        self.0.origin.caller()
     }
 
     /// The headers and extensions of the HTTP request that began the call. `None` on stdio.

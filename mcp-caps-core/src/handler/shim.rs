@@ -6,10 +6,14 @@ use std::{any::Any, marker::PhantomData};
 use futures::future::BoxFuture;
 use schemars::{Schema, SchemaGenerator};
 
-use super::{Error, Hook, Instance, Output, Produced, Result, data::take_plain, param::Params};
+use super::{
+    Error, Instance, Output, Produced, Result, data::take_plain, hook_params::Hook, param::Params,
+};
 use crate::manifest::Code;
 
 type Completers = &'static [(&'static str, Hook<String>)];
+
+type Start = for<'call> fn(&mut Params<'call>) -> BoxFuture<'call, Result<Produced>>;
 
 /// A body and its hooks. A row with no hooks holds its body alone, which compiles faster.
 #[doc(hidden)]
@@ -18,11 +22,13 @@ pub struct Shim {
     pub body: &'static dyn Body,
     pub completers: Completers,
     pub instances: Option<Hook<Instance>>,
+    /// Runs in place of the body to check a subscription.
+    pub watching: Option<Start>,
 }
 
 impl Shim {
     pub const fn of(body: &'static dyn Body) -> Self {
-        Self { body, completers: &[], instances: None }
+        Self { body, completers: &[], instances: None, watching: None }
     }
 
     pub const fn with_completers(self, completers: Completers) -> Self {
@@ -31,6 +37,10 @@ impl Shim {
 
     pub const fn with_instances(self, instances: Hook<Instance>) -> Self {
         Self { instances: Some(instances), ..self }
+    }
+
+    pub const fn with_watching(self, watching: Start) -> Self {
+        Self { watching: Some(watching), ..self }
     }
 }
 

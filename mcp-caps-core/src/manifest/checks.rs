@@ -49,6 +49,20 @@ impl Manifest {
         self.enforce(Rule::Stateless, &["one replica must see every round of "], advice);
     }
 
+    /// Fails unless every tool, resource and prompt requires a scope.
+    ///
+    /// # Panics
+    ///
+    /// As [`assert_runs_on`](Self::assert_runs_on).
+    #[track_caller]
+    pub const fn assert_every_handler_is_scoped(&self) {
+        self.enforce(
+            Rule::Scoped,
+            &["no scope is required by "],
+            "add a parameter `_: &Allowed<S>`",
+        );
+    }
+
     /// The same manifest, whose checks pass over the tools of mounted rmcp routers. Without this
     /// every check fails on such a server, because nothing is known of those tools.
     #[must_use]
@@ -245,13 +259,26 @@ enum Rule<'a> {
     NeverUses(Capability),
     NothingDeprecated,
     Stateless,
+    Scoped,
 }
 
 impl Rule<'_> {
+    /// For the rules that judge a handler as a whole.
+    const fn is_broken_by_all_of(self, handler: &Handler) -> bool {
+        let mut parameters = handler.parameters;
+        while let [parameter, rest @ ..] = parameters {
+            if matches!(parameter.role, Role::Scope { required: true, .. }) {
+                return false;
+            }
+            parameters = rest;
+        }
+        matches!(self, Self::Scoped) && !matches!(handler.kind, Kind::Background)
+    }
+
     const fn is_broken_by(self, handler: &Handler, need: Need, required: bool) -> bool {
         match (self, need) {
             (Self::RunsOn(client), need) => required && !client.meets(need),
-            (_, Need::Extension(_)) => false,
+            (Self::Scoped, _) | (_, Need::Extension(_)) => false,
             (Self::NeverUses(banned), Need::Capability(used)) => {
                 let banned = Capabilities::of(&[banned]);
                 banned.contains(used)
@@ -297,6 +324,8 @@ impl Audit<'_> {
             }
             if is_named {
                 self.offenders.push(&[")"]);
+            } else if self.rule.is_broken_by_all_of(handler) {
+                self.name(handler, prefix);
             }
         }
         let mut mounts = manifest.mounts;
@@ -304,6 +333,12 @@ impl Audit<'_> {
             self.visit(mount.manifest, Some(&Prefix { outer: prefix, name: mount.prefix }));
             mounts = rest;
         }
+    }
+
+    const fn name(&mut self, handler: &Handler, prefix: Option<&Prefix<'_>>) {
+        self.offenders.push(&[if self.offenders.is_empty() { "`" } else { ", `" }]);
+        Prefix::write(prefix, &mut self.offenders);
+        self.offenders.push(&[handler.name, "`"]);
     }
 
     const fn judge(
@@ -320,9 +355,8 @@ impl Audit<'_> {
         if *is_named {
             self.offenders.push(&[", "]);
         } else {
-            self.offenders.push(&[if self.offenders.is_empty() { "`" } else { ", `" }]);
-            Prefix::write(prefix, &mut self.offenders);
-            self.offenders.push(&[handler.name, "` ("]);
+            self.name(handler, prefix);
+            self.offenders.push(&[" ("]);
             *is_named = true;
         }
         match need {

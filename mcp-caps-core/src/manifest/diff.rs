@@ -2,12 +2,12 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    fmt,
+    fmt, slice,
 };
 
 use serde_json::Value;
 
-use super::{HandlerRecord, Kind, SavedManifest, table::inert};
+use super::{HandlerRecord, Implications, Kind, SavedManifest, table::inert};
 use crate::{
     schema::{Object, exclusions, listed::ALIASES, members},
     vocabulary::{Negotiation, clients},
@@ -46,7 +46,8 @@ impl SavedManifest {
             clients,
             changes: Vec::new(),
             subject: "server".into(),
-            callers: Vec::new(),
+            callers: (0..clients::ALL.len()).collect(),
+            implications: Implications::of(&self.scopes),
         };
         log.compare_servers(old, self);
 
@@ -89,6 +90,8 @@ struct ChangeLog {
     subject: String,
     /// Indices of the clients that could call the handler in hand.
     callers: Vec<usize>,
+    /// Those of the new manifest.
+    implications: Implications,
 }
 
 impl ChangeLog {
@@ -132,6 +135,17 @@ impl ChangeLog {
         if old.name != new.name {
             self.compatible(format!("renamed from `{}` to `{}`", old.name, new.name));
         }
+        for scope in &old.scopes {
+            let is_used = |name: &&String| new.scopes.iter().any(|it| it.name == **name);
+            for narrower in scope.implies.iter().filter(is_used) {
+                if !self.implications.grants(slice::from_ref(&scope.name), narrower) {
+                    self.breaking(format!("the scope {} no longer implies {narrower}", scope.name));
+                }
+            }
+        }
+        if old.initial_scopes != new.initial_scopes {
+            self.compatible("the scopes that a client asks for at first changed".into());
+        }
         if old.advertises != new.advertises {
             let (old, new) = (json(&old.advertises), json(&new.advertises));
             self.compatible(format!("advertises {new}, and did advertise {old}"));
@@ -146,6 +160,7 @@ impl ChangeLog {
             self.breaking(format!("its media type is no longer {mime}"));
         }
         self.compare_needs(old, new);
+        self.compare_scopes(old, new);
         self.compare_inputs(&json(&old.input_schema), &json(&new.input_schema));
         match (&old.output_schema, &new.output_schema) {
             (Some(old), Some(new)) => self.compare_outputs(&json(old), &json(new)),
@@ -187,6 +202,25 @@ impl ChangeLog {
         let is_kept = |need: &&String| new.required.contains(need) || new.optional.contains(need);
         for need in old.required.iter().chain(&old.optional).filter(|it| !is_kept(it)) {
             self.compatible(format!("no longer uses {need}"));
+        }
+    }
+
+    fn compare_scopes(&mut self, old: &HandlerRecord, new: &HandlerRecord) {
+        if new.needs_caller && !old.needs_caller && new.required_scopes.is_empty() {
+            self.breaking("now requires a caller".into());
+        }
+        for scope in new.required_scopes.iter().filter(|it| !old.required_scopes.contains(it)) {
+            let is_new = !self.implications.grants(&old.required_scopes, scope);
+            self.record(format!("now requires the scope {scope}"), is_new, |_| is_new);
+        }
+        for scope in old.required_scopes.iter().filter(|it| !new.required_scopes.contains(it)) {
+            self.compatible(format!("no longer requires the scope {scope}"));
+        }
+        if old.optional_scopes != new.optional_scopes {
+            self.compatible("its optional scopes changed".into());
+        }
+        if old.needs_caller && !new.needs_caller {
+            self.compatible("no longer requires a caller".into());
         }
     }
 

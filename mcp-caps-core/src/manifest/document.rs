@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{
-    Driver, Handler, Inputs, Kind, Manifest, Outputs, SetupError,
+    Driver, Handler, Inputs, Kind, Manifest, Outputs, ScopeRecord, SetupError,
     table::{Table, inert, markdown},
 };
 use crate::{schema::Object, vocabulary::Revision};
@@ -28,6 +28,12 @@ pub struct SavedManifest {
     pub version: String,
     /// The capabilities that the server advertises on the newest revision.
     pub advertises: Object,
+    /// The scopes that the server knows, by name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<ScopeRecord>,
+    /// The scopes that a client is told to ask for at first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub initial_scopes: Vec<String>,
     /// The handlers, by kind and then by name.
     pub handlers: Vec<HandlerRecord>,
 }
@@ -60,6 +66,15 @@ pub struct HandlerRecord {
     pub required: Vec<String>,
     /// The client capabilities that it uses where they were negotiated.
     pub optional: Vec<String>,
+    /// It is refused if there is no caller.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_caller: bool,
+    /// The scopes without which it is refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required_scopes: Vec<String>,
+    /// The scopes that it uses where the caller has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub optional_scopes: Vec<String>,
     /// The server features whose handles it takes.
     pub features: Vec<String>,
     /// How its questions reach a client on 2026-07-28.
@@ -105,6 +120,8 @@ impl Manifest {
                 .as_object()
                 .cloned()
                 .unwrap_or_default(),
+            scopes: self.scope_records(),
+            initial_scopes: sorted(self.initial_scopes().iter()),
             handlers: Vec::new(),
         };
         saved.advertises.values_mut().for_each(Value::sort_all_objects);
@@ -149,6 +166,9 @@ impl HandlerRecord {
             description: handler.description.into(),
             required: sorted(handler.required_needs()),
             optional: sorted(handler.optional_needs()),
+            needs_caller: handler.needs_caller(),
+            required_scopes: sorted(handler.required_scopes()),
+            optional_scopes: sorted(handler.optional_scopes()),
             features: sorted(handler.features().map(|it| it.name())),
             driver: handler.driver(),
             annotations: handler.hints(),
@@ -169,6 +189,9 @@ impl HandlerRecord {
             description: String::new(),
             required: Vec::new(),
             optional: Vec::new(),
+            needs_caller: false,
+            required_scopes: Vec::new(),
+            optional_scopes: Vec::new(),
             features: Vec::new(),
             driver: Driver::None,
             annotations: Object::new(),
@@ -176,6 +199,13 @@ impl HandlerRecord {
             output_schema: None,
             unchecked: true,
         }
+    }
+
+    fn scopes_in_words(&self) -> Vec<String> {
+        let any =
+            (self.needs_caller && self.required_scopes.is_empty()).then(|| "any caller".into());
+        let optional = self.optional_scopes.iter().map(|it| format!("{it} (optional)"));
+        any.into_iter().chain(self.required_scopes.clone()).chain(optional).collect()
     }
 
     /// What a client calls it by.
@@ -252,6 +282,7 @@ impl SavedManifest {
 
     fn table(&self) -> Table {
         let list = |names: &[String]| if names.is_empty() { "-".into() } else { names.join(", ") };
+        let has_callers = !self.scopes.is_empty() || self.handlers.iter().any(|it| it.needs_caller);
         let row = |it: &HandlerRecord| {
             let name = it.uri.as_ref().map_or(it.name.clone(), |uri| format!("{} {uri}", it.name));
             let mut row = vec![it.kind.to_string(), name];
@@ -264,10 +295,12 @@ impl SavedManifest {
                     it.driver.to_string(),
                 ],
             });
+            row.extend(has_callers.then(|| list(&it.scopes_in_words())));
             row
         };
-        let head = ["Kind", "Name", "Requires", "Optional", "Features", "Driver"].map(Into::into);
-        Table([head.to_vec()].into_iter().chain(self.handlers.iter().map(row)).collect())
+        let head = ["Kind", "Name", "Requires", "Optional", "Features", "Driver"];
+        let head = head.into_iter().chain(has_callers.then_some("Scopes")).map(Into::into);
+        Table([head.collect()].into_iter().chain(self.handlers.iter().map(row)).collect())
     }
 }
 

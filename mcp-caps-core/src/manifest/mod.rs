@@ -10,6 +10,7 @@ mod handler;
 mod inputs;
 mod outputs;
 mod parameter;
+mod scopes;
 mod suits;
 mod table;
 
@@ -22,12 +23,14 @@ pub use handler::{Code, Driver, Handler, Kind, ResourceOptions, ToolOptions};
 pub(crate) use inputs::Inputs;
 pub(crate) use outputs::{Carried, Outputs};
 pub use parameter::{Argument, Parameter, Role, Rules, Slot};
+pub(crate) use scopes::Implications;
+pub use scopes::ScopeRecord;
 
 #[doc(hidden)]
 pub use suits::{Ruled, UnknownType};
 
 pub use crate::uri::{Piece, Template, Variable};
-use crate::vocabulary::ExtensionType;
+use crate::vocabulary::{ExtensionType, ScopeType};
 
 /// The value of a `#[server]` type, with the type erased.
 #[doc(hidden)]
@@ -54,6 +57,11 @@ pub struct Manifest {
     pub mounts: &'static [Mount],
     #[doc(hidden)]
     pub extensions: &'static [ExtensionType],
+    /// Scopes that no handler need take.
+    #[doc(hidden)]
+    pub scopes: &'static [ScopeType],
+    #[doc(hidden)]
+    pub initial_scopes: Option<&'static [ScopeType]>,
     /// Tests for the error types whose text the client may see.
     #[doc(hidden)]
     pub exposed: &'static [fn(&(dyn std::error::Error + 'static)) -> bool],
@@ -127,6 +135,8 @@ impl Manifest {
         groups: &[],
         mounts: &[],
         extensions: &[],
+        scopes: &[],
+        initial_scopes: None,
         exposed: &[],
         rmcp_tools: None,
         overlooks_rmcp_tools: false,

@@ -13,7 +13,7 @@ use crate::{
         reader::{self, Reader},
         typed_by, types_of,
     },
-    vocabulary::{Feature, Need},
+    vocabulary::{Feature, Need, ScopeType},
 };
 
 /// Where one parameter's value lives for the length of a call.
@@ -38,6 +38,14 @@ pub enum Role {
         required: bool,
     },
     Feature(Feature),
+    Scope {
+        scope: &'static ScopeType,
+        required: bool,
+    },
+    Caller {
+        required: bool,
+    },
+    Session,
     /// A view of the call that declares nothing.
     Context,
 }
@@ -58,6 +66,15 @@ impl Role {
             flatten: false,
             rules: None,
         })
+    }
+
+    pub(crate) const fn needs_caller(self) -> bool {
+        matches!(self, Self::Scope { required: true, .. } | Self::Caller { required: true })
+    }
+
+    /// Whether a function that takes it can tell who is calling.
+    pub(crate) const fn sees_caller(self) -> bool {
+        matches!(self, Self::Scope { .. } | Self::Caller { .. } | Self::Session)
     }
 
     pub const fn with_rules(mut self, rules: fn(&mut Rules)) -> Self {

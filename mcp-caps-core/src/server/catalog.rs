@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    handler::Shim,
+    handler::{Clearance, Shim},
     manifest::{Handler, Inputs, Kind, Manifest, Outputs, Role, Section, SetupError},
     schema::{Object, types_of},
     uri::{Matcher, Routes, Takes, normal_form},
@@ -25,8 +25,11 @@ pub(crate) struct Entry {
     pub(super) inputs: Inputs,
     pub(super) outputs: Option<Outputs>,
     pub(super) meta: Object,
-    /// Such a handler needs no `CallState` and no driver.
-    pub(super) takes_only_arguments: bool,
+    /// It has nothing to say before its result, and so needs no `CallState` and no driver.
+    pub(super) is_silent: bool,
+    pub(super) clearance: Clearance,
+    /// What it gives can depend on who is calling.
+    pub(super) is_private: bool,
     /// How it stands in its list on each revision, as JSON.
     pub(super) listed: [OnceLock<Box<str>>; Revision::ALL.len()],
 }
@@ -40,6 +43,7 @@ pub(crate) struct Catalog {
     /// Fixed resources by their normal form.
     equivalents: HashMap<String, usize>,
     templates: Routes,
+    pub(super) has_private_resources: bool,
 }
 
 impl Entry {
@@ -78,21 +82,34 @@ impl Entry {
         if let Some(app) = handler.tool.app {
             meta["ui"]["resourceUri"] = app.into();
         }
+        let shim: Shim =
+            *handler.code.shim().downcast().map_err(|_| "it was not made by the macros")?;
+        let roles = || handler.parameters.iter().map(|it| it.role);
+        let is_silent = |role| {
+            matches!(
+                role,
+                Role::Argument(_) | Role::Caller { .. } | Role::Scope { required: true, .. }
+            )
+        };
         Ok(Self {
             index,
             name: name.to_owned(),
             handler,
-            shim: *handler.code.shim().downcast().map_err(|_| "it was not made by the macros")?,
+            shim,
             section: section.clone(),
             inputs,
             outputs: if handler.kind == Kind::Tool { Outputs::of(handler)? } else { None },
             meta: rmcp::model::object(meta),
-            takes_only_arguments: handler
-                .parameters
-                .iter()
-                .all(|it| matches!(it.role, Role::Argument(_))),
+            is_silent: roles().all(is_silent),
+            clearance: Clearance::of(roles()),
+            is_private: roles().any(Role::sees_caller),
             listed: Default::default(),
         })
+    }
+
+    /// Whether a subscription to it is checked.
+    pub(super) fn is_guarded(&self) -> bool {
+        self.is_private || self.shim.watching.is_some()
     }
 
     /// What the parameter behind a variable of its URI takes.
@@ -114,6 +131,7 @@ impl Catalog {
             resources: HashMap::new(),
             equivalents: HashMap::new(),
             templates: Routes::default(),
+            has_private_resources: false,
         };
         for section in manifest.sections().into_iter().map(Arc::new) {
             for (name, handler) in section.handlers() {
@@ -147,6 +165,7 @@ impl Catalog {
             Kind::Resource => self.resources.insert(template.text.into(), entry.index),
             Kind::Background => None,
         };
+        self.has_private_resources |= entry.handler.kind == Kind::Resource && entry.is_guarded();
         self.entries.push(Arc::new(entry));
         twin.map_or(Ok(()), |_| Err("it is declared twice".into()))
     }

@@ -22,6 +22,7 @@ pub(super) fn complete(request: Request<'_>) -> Result<Served, ErrorData> {
         Reference::Resource(template) => engine.find(Kind::Resource, &template.uri)?,
         _ => return Err(invalid_params("only prompts and templates have completions")),
     };
+    entry.clearance.admit(request.origin.caller(), &engine.hub.implications)?;
     let ArgumentInfo { name, value: text, .. } = params.required("argument")?;
     let Some((_, schema, _)) = entry.inputs.arguments().find(|it| it.0 == name) else {
         let hint = did_you_mean(&name, entry.inputs.arguments().map(|it| it.0));

@@ -53,6 +53,18 @@ impl Connection {
         self.peers.get_or_init(|| Peers::new(self.outbound(), self.engine.shutdown.closing.clone()))
     }
 
+    /// Judges a request for the stream on which its subscriptions are heard.
+    #[cfg(feature = "http")]
+    pub(crate) fn admit_listener(
+        &self,
+        caller: Option<&crate::handler::Caller>,
+    ) -> Result<(), crate::wire::Challenge> {
+        let Some(listener) = self.handshake.get().and_then(|it| it.listener.as_ref()) else {
+            return Ok(());
+        };
+        self.engine.admit_subscriber(crate::Lock::locked(&listener.interests).uris(), caller)
+    }
+
     pub(crate) fn cancel_calls(&self) {
         self.engine.in_flight.cancel_all(self.id);
     }

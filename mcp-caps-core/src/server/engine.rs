@@ -14,7 +14,7 @@ use crate::{
     Limits,
     asking::drivers::{KEY_VARIABLE, Replayer, Sealer, Suspended, WaitingRoom},
     handler::Hub,
-    manifest::{Kind, SetupError},
+    manifest::{Implications, Kind, SetupError},
     quota::Quota,
     rmcp_bridge::MountedTools,
     schema::Object,
@@ -28,8 +28,8 @@ use crate::{
 const JOB_GRACE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Engine {
-    pub(super) server: Server,
-    pub(crate) catalog: Catalog,
+    pub(crate) server: Server,
+    pub(crate) catalog: Arc<Catalog>,
     pub(super) mounted: MountedTools,
     pub(super) hub: Arc<Hub>,
     pub(crate) shutdown: Shutdown,
@@ -50,7 +50,7 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub(crate) fn new(server: Server) -> Result<Arc<Self>, SetupError> {
-        let catalog = Catalog::new(&server.manifest)?;
+        let catalog = Arc::new(Catalog::new(&server.manifest)?);
         let mounted = MountedTools::of(&server.manifest);
         mounted.reject_twins(|name| catalog.named(Kind::Tool, name).is_some())?;
 
@@ -71,7 +71,7 @@ impl Engine {
         let info = json!({ "name": server.manifest.name, "version": server.manifest.version });
         let identity = Object::from_iter([(meta::SERVER_INFO.into(), info)]);
         Ok(Arc::new(Self {
-            hub: Arc::new(Hub::new(switches)),
+            hub: Arc::new(Hub::new(switches, Implications::of(&server.manifest.scope_records()))),
             in_flight: InFlight::new(shutdown.work.clone()),
             suspended: Suspended::new(room.clone()),
             replayer: Replayer(sealer),

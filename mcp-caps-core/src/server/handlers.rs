@@ -13,7 +13,8 @@ use super::{
 use crate::{
     manifest::Kind,
     rmcp_bridge::{MountedTool, request_meta},
-    schema::{did_you_mean, excerpt},
+    schema::{Object, did_you_mean, excerpt},
+    vocabulary::Revision,
     wire::{ErrorData, JsonObject, Params, not_served},
 };
 
@@ -34,16 +35,7 @@ pub(super) fn get_prompt(mut request: Request<'_>) -> Result<Served, ErrorData> 
 
 pub(super) fn read_resource(mut request: Request<'_>) -> Result<Served, ErrorData> {
     let (engine, uri) = (request.engine, request.params.members.text("uri")?);
-    let served = engine.catalog.serving(&uri).filter(|it| engine.hub.is_enabled(it.0.index));
-    let Some((entry, variables)) = served else {
-        engine.require_kind(Kind::Resource)?;
-        let revision = request.origin.revision();
-        return Err(resource_not_found("Resource not found".into(), &uri, revision));
-    };
-    let variables = variables.map_err(|problem| {
-        let problem = format!("the URI of `{}` is not allowed: {problem}", entry.name);
-        ErrorData::invalid_params(problem, None)
-    })?;
+    let (entry, variables) = engine.find_resource(&uri, request.origin.revision())?;
     let input = take_input(&mut request.params)?;
     let input = Input { arguments: variables.into(), uri: uri.into_owned(), ..input };
     engine.invoke(entry, input, request.into_exchange())
@@ -54,7 +46,7 @@ fn take_input(params: &mut Params<'_>) -> Result<Input, ErrorData> {
         arguments: params.arguments.take().unwrap_or_default(),
         answers: params.members.answers()?.unwrap_or_default(),
         state: params.members.optional("requestState")?,
-        uri: String::new(),
+        ..Input::default()
     })
 }
 
@@ -95,6 +87,23 @@ impl Engine {
         let known = self.catalog.of_kind(kind).filter(is_enabled);
         let hint = did_you_mean(name, known.map(|it| it.handler.uri().unwrap_or(&it.name)));
         Err(ErrorData::invalid_params(format!("unknown {kind} `{}`{hint}", excerpt(name)), None))
+    }
+
+    /// The handler that serves `uri`, and the values of its variables.
+    pub(super) fn find_resource(
+        &self,
+        uri: &str,
+        revision: Revision,
+    ) -> Result<(&Arc<Entry>, Object), ErrorData> {
+        let served = self.catalog.serving(uri).filter(|it| self.hub.is_enabled(it.0.index));
+        let Some((entry, variables)) = served else {
+            self.require_kind(Kind::Resource)?;
+            return Err(resource_not_found("Resource not found".into(), uri, revision));
+        };
+        variables.map(|it| (entry, it)).map_err(|problem| {
+            let problem = format!("the URI of `{}` is not allowed: {problem}", entry.name);
+            ErrorData::invalid_params(problem, None)
+        })
     }
 
     pub(super) fn require_kind(&self, kind: Kind) -> Result<(), ErrorData> {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Engine, catalog::Entry, request::Served};
+use super::{Engine, catalog::Entry, jobs::Purpose, request::Served};
 use crate::{
     asking::drivers::{Binding, Exchange, Round, Run, live},
-    handler::{Answers, CallState, Error, Origin, Outcome, Transcript},
+    handler::{Answers, Caller, Error, Origin, Outcome, Transcript},
     manifest::{Driver, Kind, Slot},
     quota::{Owner, Share},
     scheduler::catching,
@@ -16,12 +16,14 @@ use crate::{
 };
 
 /// What a request brings for its handler.
+#[derive(Default)]
 pub(crate) struct Input {
     pub(crate) arguments: Arguments,
     pub(crate) answers: Answers,
     pub(crate) state: Option<String>,
     /// What was read, if the handler is a resource's.
     pub(crate) uri: String,
+    pub(crate) purpose: Purpose,
 }
 
 /// A handler, and how its outcome is to be put.
@@ -30,6 +32,7 @@ struct Invocation {
     entry: Arc<Entry>,
     revision: Revision,
     uri: String,
+    purpose: Purpose,
 }
 
 /// Why a handler does not run.
@@ -54,7 +57,13 @@ impl Engine {
     ) -> Result<Served, ErrorData> {
         let in_flight = self.calls.take(&exchange.origin.sender.owner, 1)?;
         let (revision, uri) = (exchange.origin.revision(), std::mem::take(&mut input.uri));
-        let invocation = Invocation { engine: self.clone(), entry: entry.clone(), revision, uri };
+        let invocation = Invocation {
+            engine: self.clone(),
+            entry: entry.clone(),
+            revision,
+            uri,
+            purpose: input.purpose,
+        };
         if entry.handler.kind != Kind::Resource {
             entry.inputs.drop_additions(&mut input.arguments, &self.server.ignored_arguments);
         }
@@ -77,8 +86,8 @@ impl Engine {
 }
 
 enum Begun {
-    /// The handler takes only arguments, so it has nothing to say before its result.
-    Silent(Vec<Slot>, Option<Share>),
+    /// The handler has nothing to say before its result.
+    Silent(Vec<Slot>, Option<Caller>, Option<Share>),
     Driven(Run, Binding),
     Task(Run, NewTask),
 }
@@ -86,18 +95,23 @@ enum Begun {
 impl Invocation {
     fn begin(&self, input: Input, origin: &Origin) -> Result<Begun, Stop> {
         let (Self { engine, entry, .. }, handler) = (self, self.entry.handler);
-        let is_live = self.revision.has_handshake();
+        let is_live = self.is_live();
         if is_live && input.state.is_some() {
             let problem = format!("revision {} has no `requestState`", self.revision);
             return Err(ErrorData::invalid_params(problem, None).into());
         }
+        let cannot_run =
+            |error: Error| Stop::Failure(error.context(format!("`{}` cannot run", entry.name)));
+        let admitted = entry.clearance.admit(origin.caller(), &engine.hub.implications);
+        admitted.map_err(|challenge| cannot_run(Error::challenged(challenge)))?;
         let bytes = engine.hold(&input, &origin.sender.owner)?;
-        if entry.takes_only_arguments && input.state.is_none() {
-            return Ok(Begun::Silent(self.bind(input.arguments)?, bytes));
+        if entry.is_silent && input.state.is_none() {
+            return Ok(Begun::Silent(self.bind(input.arguments)?, origin.caller().cloned(), bytes));
         }
-        origin.negotiation().require(handler.required_needs()).map_err(|refusal| {
-            Stop::Failure(Error::refused(refusal).context(format!("`{}` cannot run", entry.name)))
-        })?;
+        origin
+            .negotiation()
+            .require(handler.required_needs())
+            .map_err(|refusal| cannot_run(Error::refused(refusal)))?;
         let binding = self.binding(&input.arguments, origin);
         let (volunteered, transcript) = match input.state.as_deref() {
             Some(sealed) if handler.replay => {
@@ -118,11 +132,16 @@ impl Invocation {
         let task =
             becomes_task.then(|| self.new_task(origin)).transpose().map_err(Stop::Failure)?;
 
-        let (prefix, is_plain) = (entry.section.prefix.clone(), entry.shim.body.is_plain());
-        let call = CallState::new(origin.clone(), engine.hub.clone(), prefix, is_plain);
+        let call = engine.new_call(entry, origin.clone());
         call.mailbox().volunteered = volunteered;
         call.mailbox().transcript = transcript;
-        let run = engine.start(entry, call, slots, (Some(engine.shutdown.work.token()), bytes));
+        let run = engine.start(
+            entry,
+            self.purpose,
+            call,
+            slots,
+            (Some(engine.shutdown.work.token()), bytes),
+        );
         Ok(match task {
             Some(task) => Begun::Task(run, task),
             None => Begun::Driven(run, binding),
@@ -131,10 +150,12 @@ impl Invocation {
 
     fn go_on(self, begun: Begun, exchange: Exchange, in_flight: Share) -> Served {
         match begun {
-            Begun::Silent(slots, bytes) => Served::ByHandler(
-                self.entry.blocking(),
+            Begun::Silent(slots, caller, bytes) => Served::ByHandler(
+                self.entry.blocking(self.purpose),
                 Box::pin(async move {
-                    let outcome = catching(self.engine.body(&self.entry, None, slots)).await;
+                    let body =
+                        self.engine.body(&self.entry, self.purpose, (None, caller.as_ref()), slots);
+                    let outcome = catching(body).await;
                     drop((in_flight, bytes));
                     self.conclude(outcome.flatten())
                 }),
@@ -160,7 +181,7 @@ impl Invocation {
     ) -> Result<JsonObject, ErrorData> {
         let engine = &self.engine;
         loop {
-            let round = if self.revision.has_handshake() {
+            let round = if self.is_live() {
                 Box::pin(live::drive(run, exchange, &engine.room, binding)).await
             } else if self.entry.handler.replay {
                 engine.replayer.drive(run, exchange, engine.limits(), binding).await?
@@ -183,6 +204,11 @@ impl Invocation {
         }
     }
 
+    /// The check of a subscription has no later rounds.
+    fn is_live(&self) -> bool {
+        self.revision.has_handshake() || self.purpose == Purpose::Subscription
+    }
+
     fn new_task(&self, origin: &Origin) -> Result<NewTask, Error> {
         self.engine.tasks.create(&origin.sender.owner).map_err(|it| Error::msg(it.message))
     }
@@ -194,7 +220,7 @@ impl Invocation {
 
     fn binding(&self, arguments: &Arguments, origin: &Origin) -> Binding {
         let (server, handler) = (self.engine.server.manifest.name, self.entry.handler);
-        if self.revision.has_handshake() || handler.driver() == Driver::None {
+        if self.is_live() || handler.driver() == Driver::None {
             return Binding::unbound(arguments);
         }
         let address = [server, handler.kind.as_str(), &self.entry.name, handler.resource.uri.text];
@@ -209,7 +235,7 @@ impl Invocation {
     }
 
     fn conclude(&self, outcome: Outcome) -> Result<JsonObject, ErrorData> {
-        let Self { engine, entry, revision, uri } = self;
+        let Self { engine, entry, revision, uri, .. } = self;
         let outcome = outcome.ok_or_else(|| entry.panicked())?;
         match entry.handler.kind {
             Kind::Prompt => engine.prompt_result(entry, outcome, *revision),

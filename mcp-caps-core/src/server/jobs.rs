@@ -8,7 +8,11 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::{Engine, catalog::Entry};
 use crate::{
     asking::{drivers::Run, with_steps},
-    handler::{CallState, Client, Hook, Origin, Produced, Result, Signal, Typed, param::Params},
+    handler::{
+        CallState, Caller, Client, Origin, Produced, Result, Signal, Typed,
+        hook_params::{Hook, HookInput},
+        param::Params,
+    },
     manifest::{Driver, Kind, Role, Slot},
     quota::Share,
     scheduler::{self, Blocking, catching},
@@ -19,32 +23,53 @@ use crate::{
 /// A place in what a shutdown waits for, and the share of the held bytes that the arguments take.
 type Held = (Option<TaskTrackerToken>, Option<Share>);
 
+/// Why a handler is run.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Purpose {
+    #[default]
+    Result,
+    /// To learn whether the caller can read a resource.
+    Subscription,
+}
+
 impl Entry {
-    pub(super) fn blocking(&self) -> Blocking {
+    pub(super) fn blocking(&self, purpose: Purpose) -> Blocking {
         let waits =
             || self.handler.driver() != Driver::None || self.handler.uses(Capability::Tasks);
         match self.shim.body.is_plain() {
             true if self.handler.kind == Kind::Background => Blocking::Expected,
-            true if !self.takes_only_arguments && waits() => Blocking::Expected,
+            true if !self.is_silent && waits() => Blocking::Expected,
             true => Blocking::Possible,
+            // A `subscribe` function may be plain.
+            false if purpose == Purpose::Subscription => Blocking::Possible,
             false => Blocking::Unlikely,
         }
     }
 }
 
 impl Engine {
+    pub(super) fn new_call(&self, entry: &Entry, origin: Origin) -> Arc<CallState> {
+        let (prefix, is_plain) = (entry.section.prefix.clone(), entry.shim.body.is_plain());
+        CallState::new(origin, self.hub.clone(), entry.clearance.clone(), prefix, is_plain)
+    }
+
     /// What the handler returns, or `None` if its call is cancelled first.
     pub(super) async fn body(
         &self,
         entry: &Entry,
-        call: Option<&Arc<CallState>>,
+        purpose: Purpose,
+        (call, caller): (Option<&Arc<CallState>>, Option<&Caller>),
         mut slots: Vec<Slot>,
     ) -> Option<Result<Produced>> {
         if call.is_some_and(|it| it.is_cancelled()) {
             return None;
         }
         let state = entry.section.state(&*self.server.state);
-        let handler = entry.shim.body.start(Params { state, call, slots: slots.iter_mut() });
+        let mut params = Params { state, call, caller, slots: slots.iter_mut() };
+        let handler = match entry.shim.watching.filter(|_| purpose == Purpose::Subscription) {
+            Some(watching) => watching(&mut params),
+            None => entry.shim.body.start(params),
+        };
         let Some(call) = call else { return Some(handler.await) };
         let handler = if entry.handler.replay {
             Box::pin(with_steps(call.clone(), handler))
@@ -60,13 +85,16 @@ impl Engine {
     pub(super) fn start(
         self: &Arc<Self>,
         entry: &Arc<Entry>,
+        purpose: Purpose,
         call: Arc<CallState>,
         slots: Vec<Slot>,
         held: Held,
     ) -> Run {
         let (run, engine, entry) = (Run::new(call.clone()), self.clone(), entry.clone());
-        scheduler::start(entry.blocking(), async move {
-            let outcome = catching(engine.body(&entry, Some(&call), slots)).await;
+        scheduler::start(entry.blocking(purpose), async move {
+            let outcome =
+                catching(engine.body(&entry, purpose, (Some(&call), call.origin.caller()), slots))
+                    .await;
             drop(held);
             call.mailbox().post(Signal::Ended(outcome.flatten()));
         });
@@ -82,9 +110,11 @@ impl Engine {
     ) -> Result<Vec<T>, ErrorData> {
         let held = (self.calls.take(&origin.sender.owner, 1)?, self.shutdown.work.token());
         let (state, section) = (Arc::clone(&self.server.state), entry.section.clone());
+        let call = self.new_call(entry, origin.clone());
         let items = scheduler::run(Blocking::Possible, async move {
             let _held = held;
-            hook(section.state(&*state), &typed).await
+            let (state, slots) = (section.state(&*state), &mut Vec::new());
+            hook(HookInput { state, call: &call, typed: &typed, slots }).await
         });
         let items = items.await.ok_or_else(|| entry.panicked())?;
         items.map_err(|error| entry.rpc_error(&error, origin.revision()))
@@ -95,17 +125,13 @@ impl Engine {
         for entry in self.catalog.of_kind(Kind::Background) {
             let nobody =
                 Client::new(Negotiation::new(Revision::V2026_07_28, json!({})), Value::Null);
-            let call = CallState::new(
-                Origin::new(nobody),
-                self.hub.clone(),
-                entry.section.prefix.clone(),
-                false,
-            );
+            let call = self.new_call(entry, Origin::new(nobody));
             let slots = entry.handler.parameters.iter().map(|_| None).collect();
             let can_stop = !entry.shim.body.is_plain()
                 || entry.handler.parameters.iter().any(|it| matches!(it.role, Role::Context));
             let mut run = self.start(
                 entry,
+                Purpose::Result,
                 call,
                 slots,
                 (can_stop.then(|| self.shutdown.jobs.token()), None),

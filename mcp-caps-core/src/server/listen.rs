@@ -13,12 +13,13 @@ use super::{
 };
 use crate::{
     Lock,
-    asking::drivers::Outbound,
-    handler::{Changed, Interests, Listener},
+    asking::drivers::{Exchange, Outbound},
+    handler::{Changed, Interests, Listener, Origin},
     manifest::Kind,
+    quota::Share,
     schema::Object,
     vocabulary::Feature,
-    wire::{ErrorData, JsonObject, meta, not_served},
+    wire::{Challenge, ErrorData, JsonObject, meta, not_served},
 };
 
 const LISTS: [(Kind, Feature); 3] = [
@@ -32,7 +33,7 @@ pub(super) fn listener_for_handshake(engine: &Engine) -> Option<Arc<Listener>> {
     let mut interests = Interests::default();
     interests.lists.extend(LISTS.iter().filter(|it| engine.has(it.1)).map(|it| it.0));
     let hears_any = !interests.lists.is_empty() || engine.has(Feature::ResourceUpdates);
-    hears_any.then(|| engine.hub.listen(interests))
+    hears_any.then(|| engine.listener(interests))
 }
 
 /// Changes are held back until the client says that it is ready.
@@ -48,9 +49,19 @@ pub(super) fn forward_changes(connection: &Connection) {
 }
 
 pub(super) fn subscribe(request: Request<'_>) -> Result<Served, ErrorData> {
-    let interests = &subscriber(&request)?.interests;
-    add_uri(&request, &mut interests.locked(), &request.params.members.text("uri")?)?;
-    Ok(Served::Now(JsonObject::default()))
+    let (engine, listener) = (request.engine.clone(), subscriber(&request)?.clone());
+    let (uri, origin) = (request.params.members.text("uri")?.into_owned(), request.origin);
+    let bytes = engine.room_for(&uri, &origin)?;
+    let add = move |engine: &Engine, uri: &str| {
+        engine.add_uri(&mut listener.interests.locked(), uri, bytes).map(|()| JsonObject::default())
+    };
+    if !engine.has_private_resources() {
+        return add(&engine, &uri).map(Served::Now);
+    }
+    Ok(Served::later(async move {
+        engine.check_subscription(&uri, &origin).await?;
+        add(&engine, &uri)
+    }))
 }
 
 pub(super) fn unsubscribe(request: Request<'_>) -> Result<Served, ErrorData> {
@@ -72,21 +83,36 @@ pub(super) fn listen(request: Request<'_>) -> Result<Served, ErrorData> {
         interests.lists.extend(flag.and(Some(kind)));
     }
     filter.resource_subscriptions.take_if(|_| !engine.has(Feature::ResourceUpdates));
-    for uri in filter.resource_subscriptions.iter().flatten() {
-        add_uri(&request, &mut interests, uri)?;
+    let (uris, origin) = (filter.resource_subscriptions.iter().flatten(), &request.origin);
+    engine.admit_subscriber(uris.clone().map(String::as_str), origin.caller())?;
+    for uri in uris {
+        engine.add_uri(&mut interests, uri, engine.room_for(uri, origin)?)?;
     }
-    let open = engine.streams.take(&request.origin.sender.owner, 1)?;
+    let open = engine.streams.take(&origin.sender.owner, 1)?;
     // This precedes the acknowledgement, so that no change falls between the two.
-    let listener = engine.hub.listen(interests);
+    let listener = engine.listener(interests);
     let own_meta = Object::from_iter([(meta::SUBSCRIPTION_ID.into(), json!(request.ticket.id))]);
     let labelled = JsonObject::default().with("_meta", &own_meta);
-    let acknowledgement = labelled.clone().with("notifications", &filter);
-    let outbound = request.into_exchange().outbound;
+    let Exchange { origin, outbound } = request.into_exchange();
     Ok(Served::later(async move {
         let _open = open;
+        if let Some(uris) =
+            filter.resource_subscriptions.as_mut().filter(|_| engine.has_private_resources())
+        {
+            for uri in std::mem::take(uris) {
+                match engine.check_subscription(&uri, &origin).await {
+                    Ok(()) => uris.push(uri),
+                    Err(error) if Challenge::within(&error).is_some() => return Err(error),
+                    // The rest of the stream is still wanted.
+                    Err(_) => listener.forget(&uri),
+                }
+            }
+        }
+        let acknowledgement = labelled.clone().with("notifications", &filter);
         outbound.notify("notifications/subscriptions/acknowledged", acknowledgement).await;
         tokio::select! {
             biased;
+            () = origin.sender.expiry() => {}
             () = forward(listener, outbound, labelled) => {}
             () = engine.shutdown.closing.cancelled() => {}
         }
@@ -94,24 +120,32 @@ pub(super) fn listen(request: Request<'_>) -> Result<Served, ErrorData> {
     }))
 }
 
-fn subscriber<'a>(request: &Request<'a>) -> Result<&'a Listener, ErrorData> {
-    let listener = request.connection.handshake.get().and_then(|it| it.listener.as_deref());
+fn subscriber<'a>(request: &Request<'a>) -> Result<&'a Arc<Listener>, ErrorData> {
+    let listener = request.connection.handshake.get().and_then(|it| it.listener.as_ref());
     let served = listener.filter(|_| request.engine.has(Feature::ResourceUpdates));
     served.ok_or_else(|| not_served("subscriptions"))
 }
 
-fn add_uri(request: &Request<'_>, interests: &mut Interests, uri: &str) -> Result<(), ErrorData> {
-    const LONGEST_URI: usize = 8192;
-    let most = request.engine.limits().subscriptions;
-    if uri.len() > LONGEST_URI {
-        let problem = format!("a subscribed URI can have at most {LONGEST_URI} bytes");
-        return Err(ErrorData::invalid_params(problem, None));
+impl Engine {
+    fn room_for(&self, uri: &str, origin: &Origin) -> Result<Share, ErrorData> {
+        const LONGEST_URI: usize = 8192;
+        if uri.len() > LONGEST_URI {
+            let problem = format!("a subscribed URI can have at most {LONGEST_URI} bytes");
+            return Err(ErrorData::invalid_params(problem, None));
+        }
+        // It is kept as it was spelled and decoded, and waits in two more copies once it has changed.
+        self.held.take(&origin.sender.owner, 4 * (uri.len() + 64))
     }
-    // It is kept as it was spelled and decoded, and waits in two more copies once it has changed.
-    let bytes = request.engine.held.take(&request.origin.sender.owner, 4 * (uri.len() + 64))?;
-    interests.subscribe(uri, bytes, most).ok_or_else(|| {
-        ErrorData::internal_error(format!("this is past the limit of {most} subscribed URIs"), None)
-    })
+
+    fn add_uri(&self, interests: &mut Interests, uri: &str, bytes: Share) -> Result<(), ErrorData> {
+        let most = self.limits().subscriptions;
+        interests.subscribe(uri, bytes, most).ok_or_else(|| {
+            ErrorData::internal_error(
+                format!("this is past the limit of {most} subscribed URIs"),
+                None,
+            )
+        })
+    }
 }
 
 /// Never ends. Each notification has `params`, and those of its own.

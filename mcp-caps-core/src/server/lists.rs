@@ -47,7 +47,9 @@ pub(super) fn resources(request: Request<'_>) -> Result<Served, ErrorData> {
         for entry in &entries {
             if entry.handler.resource.uri.is_fixed() {
                 resources.push(entry.listed(origin.revision()).into());
-            } else if let Some(list) = entry.shim.instances {
+            } else if let Some(list) = entry.shim.instances
+                && engine.is_cleared(entry, &origin)
+            {
                 for instance in engine.run_hook(entry, list, Typed::default(), &origin).await? {
                     let resource = entry.instance(instance, origin.revision())?;
                     if engine.is_readable(&resource.uri) {
@@ -64,15 +66,23 @@ pub(super) fn resources(request: Request<'_>) -> Result<Served, ErrorData> {
 }
 
 impl Engine {
+    fn is_cleared(&self, entry: &Entry, origin: &Origin) -> bool {
+        entry.clearance.admit(origin.caller(), &self.hub.implications).is_ok()
+    }
+
     fn listed<'a>(
         &'a self,
         kind: Kind,
         origin: &'a Origin,
     ) -> Result<impl Iterator<Item = &'a Arc<Entry>>, ErrorData> {
         self.require_kind(kind)?;
-        let hides = self.server.hides_unusable && origin.revision().has_handshake();
-        let is_usable =
-            |entry: &Entry| origin.negotiation().require(entry.handler.required_needs()).is_ok();
+        let is_usable = |entry: &Entry| {
+            let is_negotiated =
+                || origin.negotiation().require(entry.handler.required_needs()).is_ok();
+            self.is_cleared(entry, origin)
+                && (!origin.revision().has_handshake() || is_negotiated())
+        };
+        let hides = self.server.hides_unusable;
         Ok(self
             .catalog
             .of_kind(kind)

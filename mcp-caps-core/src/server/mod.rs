@@ -18,13 +18,13 @@ mod lists;
 mod request;
 mod results;
 mod settings;
+mod subscribers;
 mod tasks;
 
 pub(crate) use connection::Connection;
 pub(crate) use engine::Engine;
 pub(crate) use identify::{handshake_client, origin};
 pub(crate) use invoke::Input;
-pub(crate) use request::Served;
 pub use settings::{ServeError, Server};
 #[cfg(feature = "http")]
 pub(crate) use {batch::no_batches, identify::unsupported_revision, lifecycle::is_handshake};

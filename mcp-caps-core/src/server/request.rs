@@ -8,7 +8,7 @@ use super::{Connection, Engine, in_flight::Ticket};
 use crate::{
     asking::drivers::Exchange,
     handler::Origin,
-    scheduler::Blocking,
+    scheduler::{self, Blocking},
     wire::{ErrorData, JsonObject, Params},
 };
 
@@ -35,6 +35,18 @@ impl Served {
         work: impl Future<Output = Result<JsonObject, ErrorData>> + Send + 'static,
     ) -> Self {
         Self::Later(Box::pin(work))
+    }
+
+    /// Does the work as part of the task that awaits it, as far as that cannot block.
+    pub(crate) async fn finish(self) -> Result<JsonObject, ErrorData> {
+        match self {
+            Self::Now(result) => Ok(result),
+            Self::Later(work) => work.await,
+            Self::ByHandler(blocking, work) => {
+                let failed = || ErrorData::internal_error("the request failed", None);
+                scheduler::run(blocking, work).await.ok_or_else(failed)?
+            }
+        }
     }
 }
 

@@ -22,6 +22,9 @@ impl Entry {
     pub(super) fn rpc_error(&self, error: &Error, revision: Revision) -> ErrorData {
         let message = self.public_text(error);
         match (error.refusal(), error.kind()) {
+            _ if let Some((code, data)) = error.code_and_data() => {
+                ErrorData::new(*code, message, data.clone())
+            }
             (Some(refusal), _) if !revision.has_handshake() => missing_capability(message, refusal),
             (_, ErrorKind::NotNegotiated) => ErrorData::invalid_request(message, None),
             (_, ErrorKind::InvalidArguments | ErrorKind::NotFound) => {
@@ -70,7 +73,8 @@ impl Engine {
             Ok(result) => return Ok(self.completed(result, own_meta.map(|it| *it), revision)),
             Err(error) => error,
         };
-        if error.refusal().is_some() && !revision.has_handshake()
+        if error.code_and_data().is_some()
+            || error.refusal().is_some() && !revision.has_handshake()
             || error.kind() == ErrorKind::InvalidArguments
                 && !revision.has_argument_errors_as_results()
         {
@@ -132,8 +136,11 @@ impl Engine {
         }
         let ttl = produced.cache_for.unwrap_or(Duration::from_secs(options.cache_secs));
         let result = JsonObject::sized(USUAL_BYTES).with("contents", &contents);
-        let (ttl, is_public) =
-            if produced.has_asked { (Duration::ZERO, false) } else { (ttl, options.cache_public) };
+        let (ttl, is_public) = if produced.has_asked {
+            (Duration::ZERO, false)
+        } else {
+            (ttl, options.cache_public && !entry.is_private)
+        };
         let result = with_cache_hints(result, ttl, is_public, revision);
         Ok(self.completed(result, produced.meta.map(|it| *it), revision))
     }

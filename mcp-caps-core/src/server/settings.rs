@@ -2,6 +2,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use crate::{
     Limits,
+    handler::Caller,
     manifest::{Compatibility, Kind, Manifest, SavedManifest, Serve, SetupError, State, Verdict},
     rmcp_bridge::MountedTools,
     vocabulary::Negotiation,
@@ -18,6 +19,7 @@ pub struct Server {
     pub(super) hides_unusable: bool,
     pub(super) ignored_arguments: Vec<String>,
     pub(super) state_secrets: Option<String>,
+    pub(crate) local_caller: Option<Caller>,
 }
 
 /// Why serving could not start, or stopped.
@@ -55,6 +57,7 @@ impl Server {
             hides_unusable: false,
             ignored_arguments: Vec::new(),
             state_secrets: None,
+            local_caller: None,
         }
     }
 
@@ -76,8 +79,15 @@ impl Server {
         Self { list_ttl, ..self }
     }
 
-    /// Leaves out of the lists what a handshake client would be refused. On 2026-07-28 lists must
-    /// not vary by client, so nothing is hidden there.
+    /// Names who is calling on stdio and in the test kit, where there is no token. It never applies
+    /// on HTTP.
+    #[must_use]
+    pub fn local_caller(self, caller: Caller) -> Self {
+        Self { local_caller: Some(caller), ..self }
+    }
+
+    /// Leaves out of the lists what the caller lacks a scope for, and what a handshake client lacks
+    /// a capability for. On 2026-07-28 a list may vary only by its caller.
     #[must_use]
     pub fn hide_unusable(self) -> Self {
         Self { hides_unusable: true, ..self }

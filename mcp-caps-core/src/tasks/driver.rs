@@ -27,6 +27,7 @@ impl TaskTable {
         conclude: Conclude,
     ) -> JsonObject {
         let (this, NewTask { id, cancellation, description }) = (self.clone(), task);
+        self.edit(&id, |record| record.standing = Some(run.call.standing.clone()));
         crate::spawn(self.shutdown.work.track_future(async move {
             let ending = tokio::select! {
                 biased;

@@ -1,13 +1,13 @@
 //! What a client can learn of a task.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{
     asking::drivers::input_requests,
-    handler::Question,
+    handler::{Question, Standing},
     quota::Owner,
     wire::{ErrorData, JsonObject},
 };
@@ -16,6 +16,8 @@ const POLL_INTERVAL_MS: u64 = 500;
 
 pub(super) struct Record {
     pub(super) owner: Owner,
+    /// `None` until its handler is known.
+    pub(super) standing: Option<Arc<Standing>>,
     created: Timestamp,
     pub(super) updated: Timestamp,
     pub(super) message: Option<String>,
@@ -48,6 +50,7 @@ impl Record {
         let now = Timestamp::now();
         Self {
             owner,
+            standing: None,
             created: now,
             updated: now,
             message: None,

@@ -185,10 +185,15 @@ impl Table {
     /// Another caller's task is as unknown as one that never was.
     fn owned(&mut self, id: &str, origin: &Origin) -> Result<&mut Row, ErrorData> {
         self.forget_expired();
-        self.rows.get_mut(id).filter(|it| it.record.owner == origin.sender.owner).ok_or_else(|| {
-            let message = "This task is unknown or expired, or belongs to another replica.";
-            ErrorData::invalid_params(message, None)
-        })
+        let row =
+            self.rows.get_mut(id).filter(|it| it.record.owner == origin.sender.owner).ok_or_else(
+                || {
+                    let message = "This task is unknown or expired, or belongs to another replica.";
+                    ErrorData::invalid_params(message, None)
+                },
+            )?;
+        row.record.standing.as_ref().map_or(Ok(()), |it| it.admit(origin.caller()))?;
+        Ok(row)
     }
 
     fn forget_expired(&mut self) {

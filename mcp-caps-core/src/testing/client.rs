@@ -78,7 +78,8 @@ impl TestClient {
                 .iter()
                 .any(|it| client.advertised()[it]["listChanged"] == true)
             {
-                client.listen(&json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true }));
+                let first = client.listen(&json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true }));
+                assert!(first.get("error").is_none(), "could not listen: {first}");
             }
         }
         client
@@ -134,13 +135,23 @@ impl TestClient {
     }
 
     /// Subscribes to a resource's updates, in the way of this revision.
+    #[track_caller]
     pub fn subscribe(&mut self, uri: &str) {
+        assert!(
+            self.try_subscribe(uri),
+            "could not subscribe: {}",
+            self.transcript.last().expect("it has a reply").1
+        );
+    }
+
+    /// Like [`subscribe`](Self::subscribe), and gives whether the server accepted.
+    #[must_use]
+    pub fn try_subscribe(&mut self, uri: &str) -> bool {
         if self.revision().has_handshake() {
-            let response = self.request("resources/subscribe", json!({ "uri": uri }));
-            assert!(response.is_ok(), "could not subscribe: {}", response.0);
-        } else {
-            self.listen(&json!({ "resourceSubscriptions": [uri] }));
+            return self.request("resources/subscribe", json!({ "uri": uri })).is_ok();
         }
+        let first = self.listen(&json!({ "resourceSubscriptions": [uri] }));
+        first["params"]["notifications"]["resourceSubscriptions"][0] == uri
     }
 
     /// Sends one request and waits for its reply, with no further rounds. Fields that `params`
@@ -227,14 +238,14 @@ impl TestClient {
         self.requests_sent
     }
 
-    fn listen(&mut self, filter: &Value) {
+    /// Gives the acknowledgement, or the refusal.
+    fn listen(&mut self, filter: &Value) -> Value {
         let id = self.begin("subscriptions/listen", json!({ "notifications": filter }));
         let is_ours = |message: &Value| {
             message["id"] == id
                 || message["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"] == id
         };
-        let first = self.receive_until("subscriptions/listen", is_ours);
-        assert!(first.get("error").is_none(), "could not listen: {first}");
+        self.receive_until("subscriptions/listen", is_ours)
     }
 
     #[track_caller]

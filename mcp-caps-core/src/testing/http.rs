@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use super::ends::{Input, Output};
 use crate::{
+    handler::Caller,
     server::{ServeError, Server},
     transport::http::{HttpOptions, HttpService},
     wire::{Frame, Id, Message, decode},
@@ -20,6 +21,7 @@ const SESSION_ID: &str = "mcp-session-id";
 
 struct Client {
     service: HttpService,
+    caller: Option<Caller>,
     output: Output,
     session: Option<HeaderValue>,
     responses: TaskTracker,
@@ -33,6 +35,7 @@ pub(super) async fn serve(
     output: &Output,
 ) -> Result<(), ServeError> {
     let mut client = Client {
+        caller: server.local_caller.clone(),
         service: server.http_service(&HttpOptions::default())?,
         output: output.clone(),
         session: None,
@@ -122,6 +125,7 @@ impl Client {
         self.session.clone().map(|id| headers.insert(SESSION_ID, id));
         let mut request = http::Request::new(body);
         (*request.method_mut(), *request.headers_mut()) = (method, headers);
+        self.caller.clone().map(|it| request.extensions_mut().insert(it));
         futures::FutureExt::map(self.service.respond(request), |Ok(response)| response)
     }
 }

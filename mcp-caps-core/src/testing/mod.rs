@@ -9,6 +9,7 @@ mod ends;
 mod http;
 mod matrix;
 mod response;
+mod server;
 mod streams;
 mod wire;
 
@@ -18,6 +19,7 @@ pub use answer::Answer;
 pub use client::TestClient;
 pub use matrix::{every_negotiation, every_negotiation_with};
 pub use response::Response;
+pub use server::TestServer;
 pub use wire::Wire;
 
 use crate::{manifest::SavedManifest, server::Server};

@@ -1,15 +1,15 @@
 //! A wire to the stdio transport.
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, duplex};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, duplex};
 
 use super::ends::{Input, Output};
-use crate::server::{ServeError, Server};
 
-pub(super) async fn serve(
-    server: Server,
+/// Gives `serve` the wire's ends as byte streams.
+pub(super) async fn bridge<F: Future>(
     mut input: Input,
     output: &Output,
-) -> Result<(), ServeError> {
+    serve: impl FnOnce(DuplexStream, DuplexStream) -> F,
+) -> F::Output {
     let ((mut writer, server_input), (server_output, reader)) = (duplex(1 << 16), duplex(1 << 16));
     crate::spawn(async move {
         while let Some(bytes) = input.recv().await
@@ -22,5 +22,5 @@ pub(super) async fn serve(
             drop(output.send(Ok(line)));
         }
     };
-    tokio::join!(server.serve_streams(server_input, server_output), reading).0
+    tokio::join!(serve(server_input, server_output), reading).0
 }

@@ -7,11 +7,8 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use super::ends::{Input, Output};
-use crate::{
-    scheduler::STACK_BYTES,
-    server::{ServeError, Server},
-};
+use super::ends::{Input, Output, on_own_thread};
+use crate::server::{ServeError, Server};
 
 type Transport = fn(Server, Input, &Output) -> BoxFuture<'_, Result<(), ServeError>>;
 
@@ -32,12 +29,15 @@ impl Wire {
     /// If no thread or runtime can be made.
     pub fn new(server: impl Into<Server>) -> Self {
         Self::start(server.into(), |server, input, output| {
-            Box::pin(super::streams::serve(server, input, output))
+            Box::pin(super::streams::bridge(input, output, |input, output| {
+                server.serve_streams(input, output)
+            }))
         })
     }
 
     /// Like [`new`](Self::new), through the server's HTTP service, with no socket. Each line is
-    /// the body of a POST, with the headers and the session that a client would give it.
+    /// the body of a POST, with the headers and the session that a client would give it. The server's
+    /// `local_caller` comes with each, as if from middleware.
     ///
     /// # Panics
     ///
@@ -50,17 +50,20 @@ impl Wire {
     }
 
     fn start(server: Server, transport: Transport) -> Self {
+        let (wire, input, output) = Self::with_ends();
+        on_own_thread(Box::new(move || {
+            Box::pin(async move {
+                if let Err(error) = transport(server, input, &output).await {
+                    drop(output.send(Err(error.to_string())));
+                }
+            })
+        }));
+        wire
+    }
+
+    pub(super) fn with_ends() -> (Self, Input, Output) {
         let ((input, sent), (received, output)) = (unbounded_channel(), channel());
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
-        let serve = move || {
-            if let Err(error) = runtime.block_on(transport(server, sent, &received)) {
-                drop(received.send(Err(error.to_string())));
-            }
-            runtime.shutdown_background();
-        };
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve).expect("a thread");
-        Self { input: Some(input), output }
+        (Self { input: Some(input), output }, sent, received)
     }
 
     /// Sends a message on a line of its own.

@@ -3,4 +3,4 @@
 #[cfg(feature = "http")]
 pub mod http;
 mod signals;
-mod stdio;
+pub(crate) mod stdio;

@@ -7,6 +7,7 @@ mod extension;
 mod negotiated;
 mod profile;
 mod revision;
+mod scope;
 
 pub use capability::{Capabilities, Capability, Feature};
 #[cfg(feature = "client")]
@@ -18,6 +19,9 @@ pub(crate) use negotiated::Refusal;
 pub use negotiated::{Need, Negotiation};
 pub use profile::ClientProfile;
 pub use revision::Revision;
+#[cfg(feature = "http")]
+pub(crate) use scope::is_scope_name;
+pub use scope::{Implies, Itself, Scope, ScopeType, Through};
 
 /// `==` on text, which `const fn` cannot use.
 pub(crate) const fn same_text(left: &str, right: &str) -> bool {

@@ -1,5 +1,6 @@
 //! JSON-RPC as it stands on the wire: the one decoder, and the writing of what goes out.
 
+mod challenge;
 mod decode;
 mod errors;
 mod id;
@@ -8,6 +9,7 @@ mod outgoing;
 mod params;
 mod scan;
 
+pub(crate) use challenge::Challenge;
 pub(crate) use decode::{Frame, Message, Request, decode, refuse_too_large};
 pub(crate) use errors::{invalid_params, not_served, over_limit, shut_down};
 pub(crate) use id::Id;

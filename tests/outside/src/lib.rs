@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 #![deny(missing_docs, warnings)]
 
+pub mod vault;
+
 use std::{
     sync::{Arc, Condvar, Mutex},
     time::Duration,

@@ -86,6 +86,7 @@ impl Suspended {
                 "This `requestState` is for another handler, other arguments or another caller",
             ));
         }
+        handles.get(handle).map_or(Ok(()), |it| it.run.call.standing.admit(origin.caller()))?;
         let Waiting { run, questions, .. } = handles.remove(handle).ok_or_else(|| {
             start_again(
                 "This `requestState` is unknown, used or expired, or belongs to another replica",

@@ -1,17 +1,15 @@
-//! Who may reach the endpoint: the checks of `Host`, `Origin` and the token.
+//! Where the endpoint may be reached from: the checks of `Host` and `Origin`.
 
 use http::{HeaderValue, StatusCode, header, request::Parts};
 
 use super::{HttpOptions, response::Rejection};
-use crate::{digest::hex_digest, manifest::SetupError};
+use crate::manifest::SetupError;
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
 pub(super) struct Access {
     hosts: Vec<String>,
     origins: Vec<String>,
-    /// Digests are compared, so that the time taken says nothing about the token.
-    token_digest: Option<String>,
 }
 
 /// Where a request that may come in is from.
@@ -26,13 +24,17 @@ pub(super) enum Source {
 
 impl Access {
     pub(super) fn new(options: &HttpOptions) -> Result<Self, SetupError> {
-        let token = options.token.as_deref().map(str::trim);
-        if token == Some("") {
-            return Err(SetupError("the bearer token is empty".into()));
-        }
         let trimmed = |all: &[String]| all.iter().map(|it| it.trim().to_owned()).collect();
-        let (hosts, origins) = (trimmed(&options.hosts), trimmed(&options.origins));
-        Ok(Self { hosts, origins, token_digest: token.map(hex_digest) })
+        let (hosts, origins): (Vec<_>, _) = (trimmed(&options.hosts), trimmed(&options.origins));
+        #[cfg(feature = "oauth")]
+        let hosts = match &options.oauth.public_url {
+            Some(url) => {
+                [hosts, vec![crate::oauth::Resource::at(url).map_err(SetupError)?.host().into()]]
+                    .concat()
+            }
+            None => hosts,
+        };
+        Ok(Self { hosts, origins })
     }
 
     /// These two checks stop a web page that has rebound its own name to this server.
@@ -51,20 +53,6 @@ impl Access {
         }
         let Some(origin) = request.headers.get(header::ORIGIN) else { return Ok(Source::Plain) };
         self.source(origin).ok_or_else(|| forbidden("Origin", "--allow-origin"))
-    }
-
-    pub(super) fn authenticate(&self, request: &Parts) -> Result<(), Rejection> {
-        let Some(expected) = &self.token_digest else { return Ok(()) };
-        let credentials = request.headers.get(header::AUTHORIZATION);
-        let is_right = |(scheme, token): (&str, &str)| {
-            scheme.eq_ignore_ascii_case("bearer") && hex_digest(token.trim()) == *expected
-        };
-        credentials
-            .and_then(|it| it.to_str().ok()?.split_once(' '))
-            .is_some_and(is_right)
-            .ok_or_else(|| {
-                Rejection::new(StatusCode::UNAUTHORIZED, "a valid bearer token is required")
-            })
     }
 
     /// A host that was named with no port may have any.

@@ -34,7 +34,11 @@ pub(super) async fn serve(
             then: Phase::Serving,
         });
         let responding = match request.uri().path() {
-            "/mcp" | "/mcp/" => service.respond(request.map(Body::new)),
+            path if matches!(path, "/mcp" | "/mcp/")
+                || service.metadata_paths().iter().any(|it| it == path) =>
+            {
+                service.respond(request.map(Body::new))
+            }
             _ => {
                 let problem = "this server speaks Streamable HTTP at /mcp";
                 ready(Ok(Rejection::new(StatusCode::NOT_FOUND, problem).into_response())).boxed()

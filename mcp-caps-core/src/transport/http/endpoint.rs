@@ -8,6 +8,7 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts};
 use super::{
     HttpOptions,
     access::Access,
+    authentication::Authentication,
     body::{self, Received},
     mirrors::{Mirrors, VERSION},
     response::{self, Accepted, JSON, Numbering, Rejection, Response, SESSION_ID},
@@ -29,6 +30,7 @@ const PROMPTLY: Duration = Duration::from_millis(100);
 pub(super) struct Endpoint {
     pub(super) engine: Arc<Engine>,
     pub(super) access: Access,
+    pub(super) authentication: Authentication,
     pub(super) sessions: Arc<Sessions>,
     pub(super) mirrors: Mirrors,
     uploads: Arc<Quota>,
@@ -69,6 +71,7 @@ impl Endpoint {
         let engine = Engine::new(server)?;
         Ok(Self {
             access: Access::new(options)?,
+            authentication: Authentication::new(options, &engine.server.manifest)?,
             sessions: Sessions::new(engine.limits()),
             mirrors: Mirrors::of(&engine),
             uploads: Quota::new(engine.limits().upload_bytes, "bytes of bodies being read"),
@@ -82,8 +85,10 @@ impl Endpoint {
         parts: Arc<Parts>,
         body: Body,
     ) -> Result<Response, Rejection> {
-        self.access.authenticate(&parts)?;
-        let sender = Sender::of_http(parts.clone());
+        let sender = match self.authentication.check(&parts).await {
+            Ok(caller) => Sender::of_http(parts.clone(), caller),
+            Err(response) => return Ok(*response),
+        };
         let unknown = || {
             Rejection::new(
                 StatusCode::NOT_FOUND,
@@ -94,7 +99,7 @@ impl Endpoint {
         let session = id.map(|id| self.sessions.visit(id, &sender.owner).ok_or_else(unknown));
         let session = session.transpose()?;
         if parts.method != Method::POST {
-            return self.get_or_delete(&parts, id.zip(session));
+            return self.get_or_delete(&parts, &sender, id.zip(session));
         }
         let accepted = content_types(&parts.headers)?;
         let received =
@@ -117,10 +122,11 @@ impl Endpoint {
     fn get_or_delete(
         &self,
         request: &Parts,
+        sender: &Sender,
         session: Option<(&str, Visit)>,
     ) -> Result<Response, Rejection> {
         match (&request.method, session) {
-            (&Method::GET, Some((_, visit))) => self.get(&request.headers, visit),
+            (&Method::GET, Some((_, visit))) => self.get(&request.headers, sender, visit),
             (&Method::DELETE, Some((id, _))) => {
                 self.sessions.end(id);
                 Ok(response::empty(StatusCode::NO_CONTENT))
@@ -210,6 +216,10 @@ impl Endpoint {
         let keep_alive = self.engine.limits().keep_alive;
         let patience = if accepted.events && context.is_primed() { PROMPTLY } else { keep_alive };
         match tokio::time::timeout(patience, reader.start()).await {
+            Ok(Start::Challenge(challenge)) => {
+                let refusal = response::json(StatusCode::OK, reader.into_reply());
+                return self.authentication.challenge(refusal, &challenge);
+            }
             Ok(Start::Alone(ending)) => {
                 let status = ending.status(matches!(context, Context::InSession(_)));
                 if accepted.json || status != StatusCode::OK {
@@ -232,7 +242,12 @@ impl Endpoint {
         response::events(reader, numbering, keep_alive, context, pending::<()>())
     }
 
-    fn get(&self, headers: &HeaderMap, visit: Visit) -> Result<Response, Rejection> {
+    fn get(
+        &self,
+        headers: &HeaderMap,
+        sender: &Sender,
+        visit: Visit,
+    ) -> Result<Response, Rejection> {
         if !Accepted::by(headers).events {
             return Err(needs_events());
         }
@@ -244,14 +259,25 @@ impl Endpoint {
                 return Err(Rejection::new(StatusCode::BAD_REQUEST, problem));
             }
         };
+        if stream == STANDALONE
+            && let Err(challenge) = visit.connection().admit_listener(sender.caller.as_ref())
+        {
+            let refusal =
+                Rejection(StatusCode::FORBIDDEN, challenge.clone().into()).into_response();
+            return Ok(self.authentication.challenge(refusal, &challenge));
+        }
         // This status tells a client to stop reconnecting.
         let Some(reader) = visit.resume(stream, position) else {
             return Ok(response::empty(StatusCode::NO_CONTENT));
         };
-        let over = self.engine.shutdown.over.clone();
+        let (over, expiry) = (self.engine.shutdown.over.clone(), sender.expiry());
         // A call's stream ends by itself, with its reply.
         let stop = async move {
-            if stream == STANDALONE { over.cancelled().await } else { pending().await }
+            if stream == STANDALONE {
+                _ = over.run_until_cancelled(expiry).await
+            } else {
+                pending().await
+            }
         };
         let context = Context::InSession(visit);
         let numbering = Some(Numbering { stream, is_primed: context.is_primed() });

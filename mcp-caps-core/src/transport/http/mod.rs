@@ -2,12 +2,15 @@
 
 mod access;
 mod activity;
+mod authentication;
 mod body;
 mod connection;
 mod endpoint;
 mod listener;
 mod mirrors;
 mod options;
+#[cfg(feature = "oauth")]
+mod protected;
 mod response;
 mod service;
 mod sessions;
@@ -29,7 +32,7 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If the server is wrongly declared, or the token is empty.
+    /// If the server is wrongly declared, or `options` are not valid.
     pub fn http_service(self, options: &HttpOptions) -> Result<HttpService, SetupError> {
         let service = HttpService::new(self, options)?;
         service.start();
@@ -41,7 +44,7 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If the address cannot be bound, or is not loopback and `options` has neither a token nor
+    /// If the address cannot be bound, or is not loopback and `options` has no token, no issuer and no
     /// [`allow_unauthenticated`](HttpOptions::allow_unauthenticated).
     pub fn serve_http(
         self,

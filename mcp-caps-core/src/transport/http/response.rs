@@ -31,7 +31,6 @@ impl Rejection {
         tracing::debug!(%status, reason = %error.message, "turned a request away");
         let mut response = json(status, Outgoing::Refusal(None, &error).into_bytes());
         let (name, value) = match status {
-            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::METHOD_NOT_ALLOWED => (header::ALLOW, "POST"),
             StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
             _ => return response,

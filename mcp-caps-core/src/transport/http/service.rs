@@ -50,7 +50,18 @@ impl HttpService {
     /// Starts what runs beside the requests, in the current runtime.
     pub(super) fn start(&self) {
         self.engine().start_background_jobs();
+        #[cfg(feature = "oauth")]
+        self.0.0.authentication.protected.as_ref().inspect(|it| it.verifier.start());
         crate::spawn(Sessions::sweep(Arc::downgrade(&self.0.0.sessions)));
+    }
+
+    /// Where clients look for the OAuth metadata. In your own app, route these to this service too.
+    /// There are none without an issuer.
+    pub fn metadata_paths(&self) -> &[String] {
+        cfg_select! {
+            feature = "oauth" => self.0.0.authentication.protected.as_ref().map_or(&[], |it| &it.metadata_paths),
+            _ => &[],
+        }
     }
 
     /// Fails the open questions, waits for the calls in flight, and then ends every stream. Await it

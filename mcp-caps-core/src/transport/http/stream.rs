@@ -16,7 +16,7 @@ use tokio::{sync::Notify, time::Instant};
 use crate::{
     Lock,
     quota::{Owner, Quota, Share},
-    wire::{ErrorCode, Outgoing, Outlet},
+    wire::{Challenge, ErrorCode, Outgoing, Outlet},
 };
 
 /// With this much unread, notices wait.
@@ -57,6 +57,8 @@ struct State {
     has_reader: bool,
     waker: Option<Waker>,
     ending: Option<Ending>,
+    /// What the reply asks for, if it refuses the caller.
+    challenge: Option<Box<Challenge>>,
     finished_at: Option<Instant>,
 }
 
@@ -73,6 +75,8 @@ pub(super) enum Ending {
 pub(super) enum Start {
     /// It has ended, and nothing came before its reply.
     Alone(Ending),
+    /// The same, where the reply refuses the caller.
+    Challenge(Box<Challenge>),
     /// It has ended with nothing to say.
     Silent,
     More,
@@ -222,12 +226,16 @@ impl Outlet for Stream {
             }
             Some(_) => Ending::Result,
         };
+        let challenge = match &reply {
+            Some(Outgoing::Reply(_, Err(error))) => Challenge::within(error).map(Box::new),
+            _ => None,
+        };
         let reply = reply.map(|it| self.write(it));
         let mut state = self.state.locked();
         if let Some(reply) = reply {
             state.push(reply);
         }
-        state.ending = Some(ending);
+        (state.ending, state.challenge) = (Some(ending), challenge);
         state.finished_at = state.keeps.map(|_| Instant::now());
         state.wake();
     }
@@ -261,7 +269,9 @@ impl Reader {
                 }
                 (Some(_), 0) => Start::Silent,
                 (Some(Ending::NoReply) | None, _) | (_, 2..) => Start::More,
-                (Some(ending), 1) => Start::Alone(ending),
+                (Some(ending), 1) => {
+                    state.challenge.take().map_or(Start::Alone(ending), Start::Challenge)
+                }
             })
         })
         .await

@@ -7,7 +7,7 @@ mod process;
 use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::signals;
 use crate::{
@@ -64,7 +64,8 @@ async fn serve(engine: Arc<Engine>, input: Input, output: Output) {
     let writer = crate::spawn(outbox.clone().write_to(output, shutdown.closing.clone()));
     let writer = AbortOnDropHandle::new(writer);
     let connection = Connection::new(engine.clone(), outbox.clone());
-    shutdown.closing.run_until_cancelled(read(input, &engine, &connection, &outbox)).await;
+    let sender = Sender::alone(engine.server.local_caller.clone());
+    shutdown.closing.run_until_cancelled(read(input, &engine, &connection, sender, &outbox)).await;
 
     engine.tasks.abandon();
     let last_replies = engine.shut_down().await;
@@ -74,8 +75,25 @@ async fn serve(engine: Arc<Engine>, input: Input, output: Output) {
     }
 }
 
+/// Serves one of several clients, whose end is not the server's.
+pub(crate) async fn serve_one(engine: Arc<Engine>, sender: Sender, input: Input, output: Output) {
+    let outbox = Arc::new(Outbox::default());
+    let reading = async {
+        read(input, &engine, &Connection::new(engine.clone(), outbox.clone()), sender, &outbox)
+            .await;
+        outbox.close();
+    };
+    tokio::join!(reading, outbox.clone().write_to(output, CancellationToken::new()));
+}
+
 /// Reads to the end of the input.
-async fn read(input: Input, engine: &Engine, connection: &Connection, outbox: &Arc<Outbox>) {
+async fn read(
+    input: Input,
+    engine: &Engine,
+    connection: &Connection,
+    sender: Sender,
+    outbox: &Arc<Outbox>,
+) {
     let (limits, outlet) = (engine.limits(), outbox.clone() as Arc<dyn Outlet>);
     let mut lines = Lines::new(input, limits.message_bytes);
     loop {
@@ -91,7 +109,7 @@ async fn read(input: Input, engine: &Engine, connection: &Connection, outbox: &A
                 Frame::One(Message::Unanswerable(error)) => {
                     tracing::warn!(reason = %error.message, "skipped a line that is not JSON-RPC");
                 }
-                frame => connection.receive(frame, Sender::default(), &outlet),
+                frame => connection.receive(frame, sender.clone(), &outlet),
             }
             if outbox.is_full() {
                 outbox.room().await;

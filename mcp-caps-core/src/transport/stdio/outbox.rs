@@ -14,7 +14,7 @@ use crate::{
     wire::{Outgoing, Outlet},
 };
 
-pub(super) type Output = Box<dyn AsyncWrite + Send + Unpin>;
+pub(crate) type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
 /// With this much unread by the client, the server stops reading and handlers' notices wait.
 const BACKLOG_BYTES: usize = 32 << 20;

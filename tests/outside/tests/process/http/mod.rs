@@ -1,7 +1,9 @@
 //! A client on a bare socket, and the servers that it is pointed at.
 
 mod access;
+mod issuer;
 mod load;
+mod oauth;
 mod requests;
 mod sessions;
 mod stopping;

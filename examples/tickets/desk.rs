@@ -1,0 +1,68 @@
+use mcp_caps::{Allowed, Caller, Instance, prelude::*};
+
+use super::store::{Read, Store, Ticket, Write};
+
+pub struct Desk {
+    pub store: Store,
+}
+
+const _: () = Desk::MANIFEST.assert_every_handler_is_scoped();
+
+/// Tracks your tickets.
+#[server(name = "tickets")]
+impl Desk {
+    /// Open a ticket.
+    #[tool]
+    fn open(
+        &self,
+        #[arg(min_length = 1, max_length = 200)] title: &str,
+        caller: &Caller,
+        may: &Allowed<Write>,
+    ) -> Result<Ticket> {
+        self.store.add(may, caller, title)
+    }
+
+    /// Close a ticket.
+    #[tool(idempotent)]
+    fn close(
+        &self,
+        id: u32,
+        caller: &Caller,
+        may: &Allowed<Write>,
+        updates: &ResourceUpdates,
+    ) -> Result<Ticket> {
+        self.store.close(may, caller, id).inspect(|_| updates.notify(format!("ticket://{id}")))
+    }
+
+    /// Find your tickets by their title.
+    #[tool(read_only)]
+    fn search(
+        &self,
+        #[arg(default = "")] words: &str,
+        caller: &Caller,
+        may: &Allowed<Read>,
+    ) -> Result<Vec<Ticket>> {
+        self.store.search(may, caller, words)
+    }
+
+    /// One of your tickets.
+    #[resource("ticket://{id}", list = Self::mine)]
+    fn ticket(
+        &self,
+        #[arg(complete = Self::ids)] id: u32,
+        caller: &Caller,
+        may: &Allowed<Read>,
+    ) -> Result<Ticket> {
+        self.store.get(may, caller, id)
+    }
+
+    fn mine(&self, caller: &Caller, may: &Allowed<Read>) -> Result<Vec<Instance>> {
+        let tickets = self.store.search(may, caller, "")?;
+        Ok(tickets.into_iter().map(|it| Instance::new([it.id]).title(it.title)).collect())
+    }
+
+    fn ids(&self, typed: &str, caller: &Caller, may: &Allowed<Read>) -> Result<Vec<String>> {
+        let ids = self.store.search(may, caller, "")?.into_iter().map(|it| it.id.to_string());
+        Ok(ids.filter(|it| it.starts_with(typed)).collect())
+    }
+}

@@ -1,0 +1,40 @@
+//! A server with scopes.
+
+use caps::{Allowed, Caller, prelude::*, scope};
+
+/// Look.
+#[scope("vault:read")]
+pub struct Read;
+
+/// Change.
+#[scope("vault:write", implies(Read))]
+pub struct Write;
+
+/// Handlers that take a caller.
+pub struct Vault;
+
+#[server(name = "vault")]
+impl Vault {
+    #[tool(read_only)]
+    fn whoami(caller: &Caller, _: &Allowed<Read>) -> String {
+        format!("{} {}", caller.id(), json!(caller.claim("email")))
+    }
+
+    #[tool]
+    fn store(_: &Allowed<Write>) {}
+
+    #[tool]
+    fn store_if_allowed(may: &Maybe<Allowed<Write>>) -> Result<()> {
+        may.require().map(drop)
+    }
+
+    #[tool]
+    fn touch(updates: &ResourceUpdates) {
+        updates.notify("vault://ledger");
+    }
+
+    #[resource("vault://ledger")]
+    fn ledger(_: &Allowed<Read>) -> &'static str {
+        "empty"
+    }
+}

@@ -1,0 +1,6 @@
+use mcp_caps::scope;
+
+#[scope]
+struct Read;
+
+fn main() {}

@@ -1,0 +1,6 @@
+use mcp_caps::scope;
+
+#[scope("read")]
+enum Read {}
+
+fn main() {}

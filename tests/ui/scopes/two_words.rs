@@ -1,0 +1,6 @@
+use mcp_caps::scope;
+
+#[scope("read write")]
+struct Both;
+
+fn main() {}
