@@ -16,11 +16,14 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(30);
 const MOST_REMEMBERED: usize = 10_000;
 const LONGEST_TOKEN: usize = 16 * 1024;
 
+/// Whose a token is, and until when that is taken on trust.
+type Verdict = (Caller, SystemTime);
+
 pub(crate) struct Verifier {
     issuer: Arc<Issuer>,
     audiences: Vec<String>,
     introspection: Option<Introspection>,
-    verified: Mutex<HashMap<Box<[u8]>, (Caller, SystemTime)>>,
+    verified: Mutex<HashMap<Box<[u8]>, Verdict>>,
 }
 
 impl Verifier {

@@ -93,7 +93,7 @@ fn a_client_with_no_token_is_told_where_to_log_in() {
 #[test]
 fn each_kind_of_bad_token_is_refused_with_its_reason_and_none_is_logged() {
     let mut deployed = Deployment::with("", RFC_8414, |command, _| {
-        _ = command.env("RUST_LOG", "mcp_caps_core=trace")
+        command.env("RUST_LOG", "mcp_caps_core=trace");
     });
     let (good, claims) = (deployed.token(&json!({})), deployed.claims(&json!({})));
     let parts = |token: &str| token.split('.').map(String::from).collect::<Vec<_>>();
@@ -171,7 +171,7 @@ fn claims_are_read_in_each_form_that_issuers_write() {
     assert_eq!(deployed.status(&unnamed.sign(&deployed.claims(&json!({})))), 200);
 
     let named = Deployment::with("", RFC_8414, |command, _| {
-        _ = command.args(["--oauth-audience", "api://vault"])
+        command.args(["--oauth-audience", "api://vault"]);
     });
     assert_eq!(
         [json!({ "aud": "api://vault" }), json!({})].map(|it| named.status(&named.token(&it))),
