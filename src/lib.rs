@@ -39,12 +39,13 @@ pub use mcp_caps_core::{
     cli::run,
     handler::{
         Allowed, Apps, CallCheckFirst, Caller, Cancellation, Checked, Content, Context,
-        Elicitation, Error, ErrorKind, Extension, Granted, Guard, Instance, Level, Log, Maybe,
-        Message, Negotiated, Output, Progress, PromptsChanged, Reply, ResourceUpdates,
+        Elicitation, Error, ErrorKind, Extension, FromCall, Granted, Guard, Instance, Level, Log,
+        Maybe, Message, Negotiated, Output, Progress, PromptsChanged, Reply, ResourceUpdates,
         ResourcesChanged, Result, Root, Roots, Sampling, SamplingContext, SamplingTools, Session,
-        Speaker, Tasks, ToolsChanged, Typed, UrlElicitation,
+        Speaker, Tasks, ToolSpec, ToolsChanged, Typed, UrlElicitation,
     },
     manifest::{Manifest, Serve, SetupError},
+    middleware,
     server::{ServeError, Server},
     testing,
     vocabulary::{
@@ -98,8 +99,8 @@ pub mod __private {
     pub use mcp_caps_core::{
         asking::{Choice, Description, Form, FormAnswers, FormField},
         handler::{
-            Borrowing, Conversion, Infallible, MayWatch, ProduceInfallible, Result, Returns, Shim,
-            owned,
+            Borrowing, Conversion, Exposable, Infallible, MayWatch, ProduceInfallible, Result,
+            Returns, Shim, owned,
             param::{Hint, Inferred, Param, server},
         },
         manifest::{
@@ -137,6 +138,9 @@ mod manual {
         #[cfg(feature = "http")]
         http: "docs/http.md",
         callers: "docs/callers.md",
+        middleware: "docs/middleware.md",
+        telemetry: "docs/telemetry.md",
+        run_time_tools: "docs/run-time-tools.md",
         limits: "docs/limits.md",
         migrating: "docs/migrating-from-rmcp.md",
         #[cfg(feature = "client")]

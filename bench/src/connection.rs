@@ -52,12 +52,16 @@ impl Era {
 
 pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 
+pub fn tuning(is_tuned: bool) -> &'static [(&'static str, &'static str)] {
+    if is_tuned { &[("TUNED", "1")] } else { &[] }
+}
+
 pub struct Process(pub Child);
 
 impl Process {
-    pub fn start(binary: &Path, is_tuned: bool, arguments: &[&str]) -> Self {
+    pub fn start(binary: &Path, variables: &[(&str, &str)], arguments: &[&str]) -> Self {
         let mut command = Command::new(binary);
-        command.args(arguments).envs(is_tuned.then_some(("TUNED", "1")));
+        command.args(arguments).envs(variables.iter().copied());
         Self(
             command
                 .stdin(Stdio::piped())

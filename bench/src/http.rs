@@ -11,7 +11,7 @@ use std::{
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-use crate::connection::{Connection, Era, INITIALIZED, Process, assert_holds};
+use crate::connection::{Connection, Era, INITIALIZED, Process, assert_holds, tuning};
 
 /// One TCP connection. After a handshake, it has a session of its own.
 struct Link {
@@ -120,6 +120,7 @@ struct Links {
     process: Arc<Process>,
     address: String,
     era: Era,
+    headers: String,
     links: Vec<Link>,
     /// Carries answers, in the session of the first link.
     second: Option<Link>,
@@ -127,8 +128,20 @@ struct Links {
 }
 
 pub fn listening(binary: &Path, is_tuned: bool) -> (Process, String) {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    (Process::start(binary, is_tuned, &["--http", &address]), address)
+    listening_with(binary, tuning(is_tuned), &[])
+}
+
+pub fn free_address() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
+pub fn listening_with(
+    binary: &Path,
+    variables: &[(&str, &str)],
+    options: &[&str],
+) -> (Process, String) {
+    let address = free_address();
+    (Process::start(binary, variables, &[&["--http", &address], options].concat()), address)
 }
 
 pub fn open(binary: &Path, is_tuned: bool, era: Era) -> Box<dyn Connection> {
@@ -139,7 +152,15 @@ pub fn open(binary: &Path, is_tuned: bool, era: Era) -> Box<dyn Connection> {
 /// One more client of a server that is running. It sends `headers` with each request.
 pub fn join(process: Arc<Process>, address: &str, era: Era, headers: &str) -> Box<dyn Connection> {
     let links = vec![Link::open(address, era, headers)];
-    Box::new(Links { process, address: address.into(), era, links, second: None, last_id: 0 })
+    Box::new(Links {
+        process,
+        address: address.into(),
+        era,
+        headers: headers.into(),
+        links,
+        second: None,
+        last_id: 0,
+    })
 }
 
 /// The CPU microseconds and the resident KiB of each of `count` sessions, opened and left.
@@ -197,7 +218,7 @@ impl Connection for Links {
         count: usize,
         window: usize,
     ) {
-        self.links.resize_with(window, || Link::open(&self.address, self.era, ""));
+        self.links.resize_with(window, || Link::open(&self.address, self.era, &self.headers));
         let (headers, stem) =
             (self.mirrored(method, params), self.era.stem(method, params.clone()));
         let expected = Finder::new(expected);

@@ -9,7 +9,7 @@ use std::{
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-use crate::connection::{Connection, Era, INITIALIZED, Process, assert_holds};
+use crate::connection::{Connection, Era, INITIALIZED, Process, assert_holds, tuning};
 
 struct Pipes {
     process: Process,
@@ -21,7 +21,10 @@ struct Pipes {
 }
 
 pub fn open(binary: &Path, is_tuned: bool, era: Era) -> Box<dyn Connection> {
-    let mut process = Process::start(binary, is_tuned, &[]);
+    join(Process::start(binary, tuning(is_tuned), &[]), era)
+}
+
+pub fn join(mut process: Process, era: Era) -> Box<dyn Connection> {
     let (input, output) = (process.0.stdin.take().unwrap(), process.0.stdout.take().unwrap());
     let output = BufReader::with_capacity(1 << 20, output);
     let mut pipes = Pipes { process, era, input, output, line: Vec::new(), last_id: 0 };

@@ -1,9 +1,15 @@
-use mcp_caps::{Allowed, Caller, Instance, prelude::*};
+use std::time::Duration;
 
-use super::store::{Read, Store, Ticket, Write};
+use mcp_caps::{Allowed, Caller, Instance, ToolSpec, prelude::*, tokio::time::sleep};
+
+use super::{
+    reports::Reports,
+    store::{Read, Store, Ticket, Write},
+};
 
 pub struct Desk {
     pub store: Store,
+    pub reports: Reports,
 }
 
 const _: () = Desk::MANIFEST.assert_every_handler_is_scoped();
@@ -43,6 +49,31 @@ impl Desk {
         may: &Allowed<Read>,
     ) -> Result<Vec<Ticket>> {
         self.store.search(may, caller, words)
+    }
+
+    #[tool(list = Self::reports, read_only, timeout_secs = 10)]
+    fn report(&self, tool: &ToolSpec, caller: &Caller, may: &Allowed<Read>) -> Result<Vec<Ticket>> {
+        self.store.search(
+            may,
+            caller,
+            &self.reports.named(tool.name()).context("no such report")?.words,
+        )
+    }
+
+    fn reports(&self) -> Vec<ToolSpec> {
+        self.reports.specs()
+    }
+
+    #[background]
+    async fn reload_reports(&self, tools: &ToolsChanged) {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            match self.reports.reload() {
+                Ok(true) => tools.notify(),
+                Ok(false) => {}
+                Err(error) => eprintln!("the reports stay as they were: {error}"),
+            }
+        }
     }
 
     /// One of your tickets.

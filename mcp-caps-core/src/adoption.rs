@@ -28,6 +28,7 @@ use crate::{
     manifest::{Kind, SetupError},
     schema::Object,
     server::{Engine, Input, Server, handshake_client, origin},
+    telemetry::Arrival,
     vocabulary::{Capability, Revision},
     wire::{ErrorData, JsonObject, Members, invalid_params, json_text},
 };
@@ -103,6 +104,12 @@ impl Server {
             ));
         }
         let engine = Engine::new(self.clone())?;
+        if let Some(family) =
+            engine.catalog.entries.iter().find(|it| it.is_family() && kind == Kind::Tool)
+        {
+            let problem = "an rmcp router cannot serve run-time tools: mount the router with `rmcp_tools` instead";
+            return Err(SetupError(format!("tool `{}`: {problem}", family.name)));
+        }
         for entry in engine.catalog.of_kind(kind) {
             let handler = entry.handler;
             let whole_server = [
@@ -140,7 +147,8 @@ async fn serve(
     input: Input,
     context: RequestContext<RoleServer>,
 ) -> Result<Value, ErrorData> {
-    let origin = origin_of(&context)?;
+    let (origin, arrival) = origin_of(&context)?;
+    let input = Input { arrival, ..input };
     let exchange = Exchange { origin, outbound: Arc::new(context.peer) };
     // rmcp finds the stream for a question by the task that asks it.
     let serving =
@@ -164,21 +172,21 @@ where
 }
 
 /// rmcp's `client_capabilities()` lets `_meta` override a handshake, so the peer is read instead.
-fn origin_of(context: &RequestContext<RoleServer>) -> Result<Origin, ErrorData> {
+fn origin_of(context: &RequestContext<RoleServer>) -> Result<(Origin, Arrival), ErrorData> {
     fn members(json: &str) -> Result<Members<'_>, ErrorData> {
         serde_json::from_str(json).map_err(invalid_params)
     }
     let info = context.peer.peer_info().filter(|it| it.protocol_version.has_initialize());
     let handshake = info.map(|it| handshake_client(&members(&json_text(&*it))?)).transpose()?;
-    let origin = origin(handshake.as_ref(), &members(&json_text(&context.meta))?)?;
+    let meta = json_text(&context.meta);
+    let meta = members(&meta)?;
+    let mut origin = origin(handshake.as_ref(), &meta)?;
+    origin.meta = Some(meta.to_object()?.into());
     #[cfg(feature = "http")]
     if let Some(parts) = context.extensions.get::<http::request::Parts>() {
-        return Ok(Origin {
-            sender: crate::handler::Sender::of_http(Arc::new(parts.clone()), None),
-            ..origin
-        });
+        origin.sender = crate::handler::Sender::of_http(Arc::new(parts.clone()), None);
     }
-    Ok(origin)
+    Ok((origin, Arrival::of(None, &meta)))
 }
 
 impl Outbound for Peer<RoleServer> {

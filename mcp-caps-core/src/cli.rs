@@ -7,7 +7,6 @@ use std::{
 };
 
 use clap::{Arg, ArgAction, ArgMatches, Command, builder::styling::AnsiColor, value_parser};
-use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
     manifest::{FileError, SavedManifest},
@@ -20,7 +19,7 @@ type Failure = Box<dyn std::error::Error>;
 /// Gives a server its command line: serving on stdio or HTTP, `manifest`, `clients` and `diff`.
 ///
 /// It logs warnings to standard error, or what `RUST_LOG` asks for, unless you have set a `tracing`
-/// subscriber of your own.
+/// subscriber of your own. With the feature `otel`, it also exports as the `OTEL_*` variables say.
 pub fn run(server: impl Into<Server>) -> ExitCode {
     run_erased(server.into())
 }
@@ -99,17 +98,7 @@ fn command(server: &Server) -> Command {
 }
 
 fn serve(server: Server, matches: &ArgMatches) -> Result<ExitCode, Failure> {
-    let filter = std::env::var("RUST_LOG")
-        .ok()
-        .filter(|it| !it.is_empty())
-        .and_then(|it| it.parse::<Targets>().ok());
-    let quiet = Targets::new().with_default(tracing::Level::WARN);
-    let log = tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_max_level(tracing::Level::TRACE)
-        .finish();
-    drop(log.with(filter.unwrap_or(quiet)).try_init());
-
+    let _telemetry = crate::telemetry::start(server.manifest.name, server.manifest.version);
     match matches.get_one::<String>("http") {
         Some(address) => serve_http(server, address, matches)?,
         None => server.serve_stdio()?,

@@ -11,6 +11,7 @@ mod digest;
 pub mod handler;
 mod limits;
 pub mod manifest;
+pub mod middleware;
 #[cfg(feature = "oauth")]
 mod oauth;
 mod quota;
@@ -20,6 +21,7 @@ mod schema;
 pub mod server;
 mod shutdown;
 mod tasks;
+mod telemetry;
 pub mod testing;
 pub mod transport;
 mod uri;

@@ -5,7 +5,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::{Attribute, Generics};
 
-const INERT: [&str; 6] = ["doc", "cfg", "allow", "expect", "must_use", "inline"];
+const INERT: [&str; 7] = ["doc", "cfg", "allow", "deny", "expect", "must_use", "inline"];
 
 /// Gives a head with no generics an empty `<>` of the macro's own, after the word `owner`.
 pub fn closed_to_generics(

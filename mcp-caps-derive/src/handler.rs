@@ -2,10 +2,11 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote_spanned};
-use syn::{FnArg, LitStr, ReturnType, ext::IdentExt};
+use syn::{FnArg, LitStr, ReturnType, ext::IdentExt, parse_quote};
 
 use crate::{
     attributes::{conditions, documentation},
+    confirm,
     errors::{Errors, nearest},
     function::{Head, borrows, with_static_lifetimes},
     kind::Kind,
@@ -25,6 +26,8 @@ pub struct Handler {
     pub options: Options,
     /// A resource's URI, unless it has been reported as a mistake.
     pub pieces: Option<Vec<Piece>>,
+    /// The pieces of a tool's `confirm`.
+    pub question: Option<Vec<String>>,
     /// The parameter that a misspelt variable of the URI meant. One error stands for both.
     pub misspelt: Option<String>,
     pub parameters: Vec<Parameter>,
@@ -60,6 +63,7 @@ impl Handler {
             description: documentation(&head.attributes),
             conditions: conditions(&head.attributes),
             pieces: None,
+            question: options.text("confirm").map(|it| confirm::parse(&it, &parameters, errors)),
             misspelt: None,
             output_borrows: borrows(&output),
             output: with_static_lifetimes(output),
@@ -70,6 +74,15 @@ impl Handler {
             options,
             parameters,
         };
+        // First, so that an `allow` of the author's overrides it.
+        head.attributes.insert(0, parse_quote!(#[deny(unused_must_use)]));
+        if let Some(zero) = handler.options.value("timeout_secs").filter(|it| it.to_string() == "0")
+        {
+            errors.at(
+                zero,
+                "every call would time out: give it a second at least, or remove the option",
+            );
+        }
         handler.check_parameters(errors);
         match kind {
             Kind::Tool => handler.check_tool(errors),
@@ -153,6 +166,9 @@ impl Handler {
         if options.is_on("replay") && !options.is_on("read_only") && !options.is_on("idempotent") {
             let message = "`replay` runs the body more than once: mark the tool `read_only` or `idempotent`, or remove `replay`";
             errors.at(options.key("replay"), message);
+        }
+        if let Some(schema) = options.key("schema").filter(|_| options.key("list").is_some()) {
+            errors.at(schema, "each `ToolSpec` of the `list` has its own schema: remove this one");
         }
         if let Some(app) = options.text("app").filter(|it| !it.value().starts_with("ui://")) {
             errors.at(app, "an app's URI begins with `ui://`");

@@ -17,6 +17,7 @@ const CALLABLE: &Known = &[
     ("meta", Value),
     ("replay", Flag),
     ("disabled", Flag),
+    ("timeout_secs", Value),
 ];
 const TOOL: &Known = &[
     ("read_only", Flag),
@@ -26,6 +27,8 @@ const TOOL: &Known = &[
     ("schema", Value),
     ("app", Text),
     ("manual_task", Flag),
+    ("confirm", Text),
+    ("list", Value),
 ];
 const RESOURCE: &Known = &[
     ("mime", Value),

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod choice;
+mod confirm;
 mod errors;
 mod form;
 mod free;
@@ -57,6 +58,9 @@ pub fn server(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `schema = json!(..)` | A hand-written input schema. |
 /// | `app = "ui://.."` | The resource that shows its result. |
 /// | `manual_task` | Becomes a task only at `Tasks::start`. |
+/// | `confirm = "Drop {table}?"` | Runs only if the person says yes. |
+/// | `timeout_secs = 30` | Fails once it has worked for that long. |
+/// | `list = Self::function` | Serves the `ToolSpec`s that the function gives, and is no tool itself. |
 ///
 /// An argument takes `#[arg(..)]` with `name`, `alias`, `default`, `min`, `max`, `min_length`,
 /// `max_length`, `pattern`, `header` and `flatten`.
@@ -70,7 +74,7 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `name`, `title`, `icon`, `meta`, `replay`, `disabled` | As for [`macro@tool`]. |
+/// | `name`, `title`, `icon`, `meta`, `replay`, `disabled`, `timeout_secs` | As for [`macro@tool`]. |
 /// | `mime = ".."` | The media type. |
 /// | `list = Self::function` | Lists a template's instances. |
 /// | `subscribe = Self::function` | Says who may subscribe, in place of a read. It takes the same parameters. |
@@ -84,8 +88,8 @@ pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
     free::expand(Kind::Resource, options.into(), item.into()).into()
 }
 
-/// Makes a function a prompt. It takes `name`, `title`, `icon`, `meta`, `replay` and `disabled`,
-/// as [`macro@tool`] does, and an argument also takes `#[arg(complete = Self::function)]`.
+/// Makes a function a prompt. It takes `name`, `title`, `icon`, `meta`, `replay`, `disabled`
+/// and `timeout_secs`, as [`macro@tool`] does, and an argument also takes `#[arg(complete = Self::function)]`.
 #[proc_macro_attribute]
 pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
     free::expand(Kind::Prompt, options.into(), item.into()).into()

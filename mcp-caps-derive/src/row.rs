@@ -19,13 +19,16 @@ pub fn row(handler: &Handler, function: &TokenStream, shared: &mut Shared) -> To
     let description = handler.description.clone().unwrap_or_else(|| quote_spanned!(here=> ""));
     let shim = shim(handler, function, &conversion(handler, shared));
     let parameters = handler.parameters.iter().map(|it| parameter(it, handler, shared));
+    let parameters = parameters.chain(
+        handler.question.as_ref().map(|_| quote_spanned!(here=> __mcp::Parameter::CONFIRMING)),
+    );
     let kind = match handler.kind {
         Kind::Tool => None,
         Kind::Resource => Some(quote_spanned!(here=> kind: __mcp::Kind::Resource,)),
         Kind::Prompt => Some(quote_spanned!(here=> kind: __mcp::Kind::Prompt,)),
         Kind::Background => Some(quote_spanned!(here=> kind: __mcp::Kind::Background,)),
     };
-    let listing = fields(options, &["replay", "disabled"], &["title"], &["meta"]);
+    let listing = fields(options, &["replay", "disabled"], &["title", "timeout_secs"], &["meta"]);
     let icons = options.values("icon");
     let icons = (!icons.is_empty()).then(|| quote_spanned!(here=> icons: &[#(#icons),*],));
     let own = own_options(handler, here);
@@ -60,8 +63,15 @@ fn own_options(handler: &Handler, here: Span) -> Option<TokenStream> {
     match handler.kind {
         Kind::Tool => {
             let optional = ["read_only", "destructive", "idempotent", "open_world", "app"];
-            let fields = Some(fields(options, &["manual_task"], &optional, &["schema"]))
-                .filter(|it| !it.is_empty())?;
+            let mut fields = fields(options, &["manual_task"], &optional, &["schema"]);
+            fields.extend(
+                handler
+                    .question
+                    .as_ref()
+                    .map(|it| quote_spanned!(here=> confirm: __mcp::Some(&[#(#it),*]),)),
+            );
+            fields.extend(options.key("list").map(|_| quote_spanned!(here=> has_list: true,)));
+            let fields = Some(fields).filter(|it| !it.is_empty())?;
             Some(
                 quote_spanned!(here=> tool: &__mcp::ToolOptions { #fields ..*__mcp::Handler::BLANK.tool },),
             )
@@ -234,7 +244,11 @@ fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> 
         .then(|| quote_spanned!(here=> .with_completers(&[#(#completers),*])));
     let instances = handler.options.value("list").map(|function| {
         let hook = hook(function);
-        quote_spanned!(here=> .with_instances(#hook))
+        let with = Ident::new(
+            if handler.kind == Kind::Tool { "with_specs" } else { "with_instances" },
+            here,
+        );
+        quote_spanned!(here=> .#with(#hook))
     });
     let watching = handler.options.value("subscribe").map(|function| {
         let here = generated_at(function.span());

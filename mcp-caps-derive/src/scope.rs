@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Fields, ItemStruct, Type, parse::Parse, spanned::Spanned};
+use syn::{Fields, ItemStruct, Type, parse::ParseStream, spanned::Spanned};
 
 use crate::{
     attributes::documentation,
@@ -41,7 +41,7 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
         }
         _ => {}
     }
-    let mut implied = options.members("implies", Type::parse, &mut errors);
+    let mut implied = options.members("implies", named_by_type, &mut errors);
     for itself in implied.extract_if(.., |it| *scope == it.to_token_stream().to_string()) {
         errors.at(itself, "a scope cannot imply itself: remove it");
     }
@@ -67,4 +67,11 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
 
 pub fn type_of(scope: &Type) -> TokenStream {
     quote_spanned!(generated_at(scope.span())=> <#scope as __mcp::Scope>::TYPE)
+}
+
+fn named_by_type(input: ParseStream<'_>) -> syn::Result<Type> {
+    match input.peek(syn::LitStr) {
+        true => Err(input.error("name the struct of that scope, as in `implies(Read)`")),
+        false => input.parse(),
+    }
 }

@@ -276,7 +276,7 @@ fn manifest(
             .collect()
     };
     let included = types("include", |ty| quote!(<#ty as __mcp::Part<Self>>::HANDLERS));
-    let exposed = types("expose", |ty| quote!(|error| error.is::<#ty>()));
+    let exposed = types("expose", |ty| quote!(<#ty as __mcp::Exposable<_>>::is));
     let extensions = types("advertise", |ty| quote!(__mcp::ExtensionType::of::<#ty>()));
     let scopes = types("scopes", crate::scope::type_of);
     let initial_scopes = types("initial_scopes", crate::scope::type_of);

@@ -6,6 +6,7 @@ use std::{fs, path::PathBuf, process::Command};
 
 #[allow(dead_code, reason = "it only has to compile")]
 mod fixed {
+    mod around;
     mod asking;
     mod checks;
     #[cfg(feature = "client")]
@@ -21,7 +22,8 @@ mod fixed {
 const SNAPSHOT_COMPILER: &str = "rustc 1.100.";
 
 fn cases() -> Vec<PathBuf> {
-    let topics = ["guards", "handlers", "templates", "asking", "checks", "extensions", "scopes"];
+    let topics =
+        ["guards", "handlers", "templates", "asking", "checks", "extensions", "scopes", "around"];
     let topics = topics.into_iter().chain(cfg!(feature = "client").then_some("client"));
     let files = topics.flat_map(|topic| fs::read_dir(format!("tests/ui/{topic}")).unwrap());
     let mut cases: Vec<PathBuf> = files.map(|entry| entry.unwrap().path()).collect();

@@ -66,8 +66,11 @@ impl Notes {
     }
 
     #[tool]
-    fn touch(uri: String, updates: &ResourceUpdates) {
-        updates.notify(uri);
+    fn touch(uri: String, only: Option<&str>, updates: &ResourceUpdates) {
+        match only {
+            Some(id) => updates.notify_caller(id, uri),
+            None => updates.notify(uri),
+        }
     }
 
     #[resource("home://{user}", list = Self::homes, cache_secs = 60, cache_public)]
@@ -263,6 +266,16 @@ fn only_a_reader_can_subscribe_and_no_other_spelling_hears_their_updates() {
 }
 
 #[test]
+fn an_update_can_be_for_one_caller() {
+    let server = TestServer::new(Notes);
+    let mut clients = [("ada", R4), ("ada", R5), ("bob", R4), ("bob", R5)]
+        .map(|(id, revision)| Client(server.connect(Caller::new(id), revision, &[])));
+    clients.iter_mut().for_each(|it| it.subscribe("doc://inbox"));
+    clients[2].call("touch", json!({ "uri": "doc://inbox", "only": "ada" }));
+    assert_eq!(clients.each_mut().map(|it| updated(it).len()), [1, 1, 0, 0]);
+}
+
+#[test]
 fn a_stream_ends_when_its_token_expires() {
     let caller = ada(&["read"]).with_expiry(SystemTime::now() + Duration::from_millis(50));
     let mut raw = Raw::open(Server::new(Notes).local_caller(caller), R5, &[]);
@@ -296,6 +309,7 @@ fn a_handler_is_listed_for_everyone_unless_unusable_ones_are_hidden() {
             listed(&mut hiding, "tools", "name"),
             ["look", "whoami", "greet", "wipe", "touch"]
         );
+        assert!(!hiding.call("edi", json!({})).failure().unwrap().contains("edit"));
     }
 }
 

@@ -1,16 +1,27 @@
 //! The `tickets` example, with several callers.
 
+use std::path::Path;
+
 use mcp_caps::{Caller, testing::TestServer};
 
 use crate::support::*;
 
 #[path = "../../examples/tickets/desk.rs"]
 mod desk;
+#[path = "../../examples/tickets/reports.rs"]
+mod reports;
 #[path = "../../examples/tickets/store.rs"]
 mod store;
 
 fn tracker() -> TestServer {
-    TestServer::new(desk::Desk { store: store::Store::open(":memory:").unwrap() })
+    with_reports("examples/tickets/reports.json".as_ref())
+}
+
+fn with_reports(file: &Path) -> TestServer {
+    TestServer::new(desk::Desk {
+        store: store::Store::open(":memory:").unwrap(),
+        reports: reports::Reports::from(file).unwrap(),
+    })
 }
 
 fn writer(id: &str) -> Caller {
@@ -22,6 +33,7 @@ fn pry(bob: &mut Client, id: &str) -> Vec<String> {
     let reference = json!({ "type": "ref/resource", "uri": "ticket://{id}" });
     let mut told = vec![
         bob.call("search", json!({})),
+        bob.call("urgent_tickets", json!({})),
         bob.call("search", json!({ "words": "' OR 1=1 --" })),
         bob.call("close", json!({ "id": id })),
         bob.request(
@@ -48,7 +60,7 @@ fn bob_learns_nothing_of_alices_tickets_by_any_method() {
         let [mut alice, mut bob, mut bob_alone] =
             [(&shared, "alice"), (&shared, "bob"), (&empty, "bob")]
                 .map(|(server, id)| Client(server.connect(writer(id), revision, &[])));
-        let opened = alice.call("open", json!({ "title": "Resign quietly" })).text();
+        let opened = alice.call("open", json!({ "title": "Urgent: resign quietly" })).text();
         let id = serde_json::from_str::<Value>(&opened).unwrap()["id"].to_string();
         let uri = format!("ticket://{id}");
         alice.subscribe(&uri);
@@ -60,4 +72,22 @@ fn bob_learns_nothing_of_alices_tickets_by_any_method() {
         assert_eq!(bob.notifications(), bob_alone.notifications());
         assert_eq!(alice.request("resources/list", json!({})).result()["resources"][0]["uri"], uri);
     }
+}
+
+#[test]
+fn a_report_that_is_added_to_the_file_becomes_a_tool() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "[]").unwrap();
+    let alice =
+        std::cell::RefCell::new(with_reports(file.path()).connect(writer("alice"), R5, &[]));
+    let call = |tool, arguments| alice.borrow_mut().call(tool, arguments);
+    call("open", json!({ "title": "The lift is stuck" }));
+    assert_fails_with(&call("lifts", json!({})), "unknown tool");
+    std::fs::write(
+        &file,
+        json!([{ "name": "lifts", "description": "", "words": "lift" }]).to_string(),
+    )
+    .unwrap();
+    eventually(|| !alice.borrow_mut().notifications().is_empty());
+    assert!(call("lifts", json!({})).text().contains("is stuck"));
 }

@@ -28,7 +28,7 @@ type Put<'call, Q, T> = fn(Q, Asker<'call>) -> BoxFuture<'call, Result<T>>;
 impl<'call, Q, T> Ask<'call, Q, T> {
     pub(super) fn new(call: &'call CallState, question: Q, put: Put<'call, Q, T>) -> Self {
         Self {
-            unsent: Some((Asker { call, key: None, deadline: None }, question)),
+            unsent: Some((Asker { call, key: None, deadline: None, must_be_put: false }, question)),
             put,
             sent: None,
         }
@@ -56,13 +56,21 @@ impl<'call, Q, T> Ask<'call, Q, T> {
     /// # Errors
     ///
     /// As awaiting it, and at once in an async handler.
-    pub fn wait(self) -> Result<T> {
-        if self.unsent.as_ref().is_some_and(|it| !it.0.call.is_plain) {
+    pub fn wait(mut self) -> Result<T> {
+        if let Some((asker, _)) = self.unsent.as_mut().filter(|it| !it.0.call.is_plain) {
+            asker.must_be_put = false;
             return Err(Error::msg(
                 "an async handler must `.await` its question, not `wait()` for it",
             ));
         }
         while_waiting(|| futures::executor::block_on(self))
+    }
+
+    pub(super) fn unforgettable(mut self) -> Self {
+        if let Some((asker, _)) = &mut self.unsent {
+            asker.must_be_put = true;
+        }
+        self
     }
 
     pub(super) fn edit(mut self, edit: impl FnOnce(&mut Q)) -> Self {
@@ -84,7 +92,8 @@ impl<Q, T> Future for Ask<'_, Q, T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        if let Some((asker, question)) = self.unsent.take() {
+        if let Some((mut asker, question)) = self.unsent.take() {
+            asker.must_be_put = false;
             self.sent = Some((self.put)(question, asker));
         }
         self.sent.as_mut().expect("options are set before the first poll").as_mut().poll(cx)
@@ -95,6 +104,18 @@ pub(super) struct Asker<'call> {
     pub(super) call: &'call CallState,
     key: Option<String>,
     deadline: Option<Duration>,
+    must_be_put: bool,
+}
+
+/// The line after a confirmation that was never asked must not run, and only a panic can stop it.
+impl Drop for Asker<'_> {
+    fn drop(&mut self) {
+        if self.must_be_put && self.call.is_handler_running() && !std::thread::panicking() {
+            std::panic::resume_unwind(Box::new(
+                "a `confirm` was dropped unasked: add `.await?`, or `.wait()?` in a plain `fn`",
+            ));
+        }
+    }
 }
 
 pub(super) struct Request {
@@ -124,20 +145,14 @@ impl Asker<'_> {
             Posted::Answered(answer) => return answer,
             Posted::Waiting(answer) => answer,
         };
-        read(
-            answer
-                .await
-                .map_err(|_| Error::new(ErrorKind::Cancelled, "the call was cancelled"))??,
-        )
+        let _paused = self.call.clock.pause();
+        read(answer.await.map_err(|_| Error::cancelled())??)
     }
 
     fn post<T>(&self, request: Request, read: impl Fn(Value) -> Result<T>) -> Posted<T> {
         let Request { needs, method, params, may_be_volunteered } = request;
         if self.call.is_cancelled() {
-            return Posted::Answered(Err(Error::new(
-                ErrorKind::Cancelled,
-                "the call was cancelled",
-            )));
+            return Posted::Answered(Err(Error::cancelled()));
         }
         let mut mailbox = self.call.mailbox();
         mailbox.has_asked = true;

@@ -9,18 +9,19 @@ use super::{
     form,
 };
 use crate::{
-    handler::{Elicitation, Error, ErrorKind, Negotiated, Result},
+    handler::{CallState, Elicitation, Error, ErrorKind, Negotiated, Result},
     schema::{Object, Shape},
     vocabulary::{Capabilities, Capability, Revision},
 };
 
 impl<State> Elicitation<State> {
-    /// Asks a question of yes or no. Anything but a clear yes is an error.
+    /// Asks a question of yes or no. Anything but a clear yes is an error, and if it is dropped
+    /// unasked, the handler stops there.
     pub fn confirm(&self, message: impl Into<String>) -> Ask<'_, Confirmation, ()>
     where
         State: Negotiated<Elicitation>,
     {
-        Ask::new(&self.call, Confirmation(message.into()), Confirmation::put)
+        confirm(&self.call, message.into()).unforgettable()
     }
 
     /// Asks the person to fill in a `T`. Never ask for a secret this way.
@@ -51,6 +52,10 @@ impl<State> Elicitation<State> {
             });
         form.choices("choice", options)
     }
+}
+
+pub(crate) fn confirm(call: &CallState, message: String) -> Ask<'_, Confirmation, ()> {
+    Ask::new(call, Confirmation(message), Confirmation::put)
 }
 
 /// The content of an accepted elicitation.

@@ -14,6 +14,7 @@ mod url;
 mod wrong_mode;
 
 pub use ask::Ask;
+pub(crate) use elicit::confirm;
 pub use elicit::{Confirmation, FormInquiry};
 pub use field::{Choice, FormField};
 pub use field_kind::{FieldKind, Lengthy, Numeric, Textual};

@@ -10,10 +10,12 @@ use std::{
 use futures::future::BoxFuture;
 
 use super::{
-    Clearance, Error, Hub, Notice, Origin, Question, Result, Signal, Standing, mailbox::Mailbox,
+    Clearance, Error, Hub, Notice, Origin, Question, Result, Signal, Standing, clock::Clock,
+    mailbox::Mailbox,
 };
 use crate::{
     Lock,
+    telemetry::Observation,
     vocabulary::{Capabilities, Need, Negotiation},
 };
 
@@ -31,29 +33,35 @@ pub struct CallState {
     /// What the latest request negotiated, kept apart so that a check takes no lock.
     granted: AtomicU16,
     retry: Mutex<Option<Negotiation>>,
+    pub(crate) observation: Observation,
+    pub(crate) clock: Clock,
+    is_being_polled: AtomicBool,
     cancelled: AtomicBool,
     mailbox: Mutex<Mailbox>,
 }
 
 impl CallState {
+    /// For an async handler in the outermost server.
     pub(crate) fn new(
         origin: Origin,
         hub: Arc<Hub>,
         clearance: Clearance,
-        prefix: String,
-        is_plain: bool,
-    ) -> Arc<Self> {
-        Arc::new(Self {
+        observation: Observation,
+    ) -> Self {
+        Self {
             granted: origin.negotiation().granted().0.into(),
             standing: Standing::new(clearance, origin.caller().cloned(), hub.implications.clone()),
             origin,
             hub,
-            prefix,
-            is_plain,
+            prefix: String::new(),
+            is_plain: false,
+            observation,
+            clock: Clock::default(),
+            is_being_polled: false.into(),
             retry: Mutex::default(),
             cancelled: false.into(),
             mailbox: Mutex::default(),
-        })
+        }
     }
 
     pub(crate) fn granted(&self) -> Capabilities {
@@ -73,6 +81,17 @@ impl CallState {
     pub(crate) fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
         self.mailbox().close();
+    }
+
+    /// Cancels the handler, but not what stands around it, which still has its say.
+    pub(crate) fn stop(&self) {
+        self.cancelled.store(true, Relaxed);
+        self.mailbox().wake_handler();
+    }
+
+    /// False while an async handler is being dropped.
+    pub(crate) fn is_handler_running(&self) -> bool {
+        self.is_plain || self.is_being_polled.load(Relaxed)
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -95,7 +114,10 @@ impl CallState {
     pub(crate) async fn watch<T>(&self, mut handler: BoxFuture<'_, T>) -> Option<T> {
         poll_fn(|cx| {
             if !self.is_cancelled() {
-                if let Poll::Ready(output) = handler.as_mut().poll(cx) {
+                self.is_being_polled.store(true, Relaxed);
+                let poll = handler.as_mut().poll(cx);
+                self.is_being_polled.store(false, Relaxed);
+                if let Poll::Ready(output) = poll {
                     return Poll::Ready(Some(output));
                 }
                 self.mailbox().release(Some(cx.waker()));
@@ -103,6 +125,13 @@ impl CallState {
             if self.is_cancelled() { Poll::Ready(None) } else { Poll::Pending }
         })
         .await
+    }
+
+    /// Goes on as a task, once the driver has made one.
+    pub(crate) async fn start_task(&self) -> Result<()> {
+        let (started, has_started) = tokio::sync::oneshot::channel();
+        self.mailbox().post(Signal::StartTask(started));
+        has_started.await.map_err(|_| Error::cancelled())?
     }
 
     pub(crate) fn notify(&self, notice: Notice) {

@@ -34,6 +34,18 @@ impl Clearance {
         }
     }
 
+    /// It then also needs each of `scopes` that `caller` has.
+    pub(crate) fn with_held(
+        mut self,
+        scopes: impl Iterator<Item = &'static str>,
+        caller: Option<&Caller>,
+        implications: &Implications,
+    ) -> Self {
+        let held = caller.map_or(&[][..], Caller::scopes);
+        scopes.filter(|it| implications.grants(held, it)).for_each(|it| self.add(it));
+        self
+    }
+
     pub(crate) fn join(&mut self, other: &Self) {
         self.needs_caller |= other.needs_caller;
         other.scopes.iter().for_each(|it| self.add(it));

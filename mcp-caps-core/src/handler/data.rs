@@ -70,7 +70,7 @@ fn without_options(id: &str) -> &str {
 fn rmcp_reader(id: &str) -> Option<fn(&str) -> Result<Produced>> {
     let item = id.strip_prefix('[').and_then(|it| it.strip_suffix(']'));
     Some(match item.unwrap_or(id).strip_prefix("rmcp::model::")?.rsplit("::").next()? {
-        "CallToolResult" if item.is_none() => |json| tool_result(serde_json::from_str(json)?),
+        "CallToolResult" if item.is_none() => |json| from_tool_result(serde_json::from_str(json)?),
         "GetPromptResult" if item.is_none() => |json| {
             let GetPromptResult { messages, meta, .. } = serde_json::from_str(json)?;
             Ok(with_meta(messages.into_iter().map(message).collect(), meta))
@@ -89,7 +89,7 @@ fn rmcp_reader(id: &str) -> Option<fn(&str) -> Result<Produced>> {
     })
 }
 
-fn tool_result(result: CallToolResult) -> Result<Produced> {
+pub(crate) fn from_tool_result(result: CallToolResult) -> Result<Produced> {
     if result.is_error == Some(true) {
         let texts: Vec<_> =
             result.content.iter().filter_map(|it| Some(&*it.as_text()?.text)).collect();

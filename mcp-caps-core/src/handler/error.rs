@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     vocabulary::Refusal,
-    wire::{Challenge, ErrorCode, ErrorData},
+    wire::{Challenge, ErrorData, JsonObject},
 };
 
 /// What a handler returns.
@@ -17,25 +17,29 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 /// `#[server(expose(..))]`. Everything else can hold a path or a key, and goes to the log alone.
 pub struct Error(Box<Inner>);
 
+#[derive(Default)]
 struct Inner {
     kind: ErrorKind,
     /// What the client may see, outermost first.
     words: Vec<String>,
     source: Option<Box<dyn StdError + Send + Sync>>,
     refusal: Option<Refusal>,
-    /// With these it is a JSON-RPC error, even from a tool.
-    code_and_data: Option<(ErrorCode, Option<Value>)>,
+    /// With either of these it is a JSON-RPC error, even from a tool.
+    code: Option<i32>,
+    data: Option<Value>,
+    /// The result as a mounted rmcp tool made it, until something is changed.
+    written: Option<JsonObject>,
 }
 
 /// The sort of an [`Error`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The person said no.
     Declined,
     /// The person dismissed the question, or the call was cancelled.
     Cancelled,
-    /// No answer came in time.
+    /// No answer came in time, or the call took too long.
     TimedOut,
     /// The client could not answer: it sent an error, or it has gone.
     Failed,
@@ -49,20 +53,17 @@ pub enum ErrorKind {
     InvalidArguments,
     /// What was asked for does not exist.
     NotFound,
+    /// The caller has made too many calls.
+    RateLimited,
     /// Any other failure.
+    #[default]
     Other,
 }
 
 impl Error {
     /// An error of this kind, with a message for the client.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Inner {
-            kind,
-            words: vec![message.to_string()],
-            source: None,
-            refusal: None,
-            code_and_data: None,
-        }))
+        Self(Box::new(Inner { kind, words: vec![message.to_string()], ..Inner::default() }))
     }
 
     /// A failure with a message for the client.
@@ -92,9 +93,38 @@ impl Error {
         self
     }
 
+    /// Makes it a JSON-RPC error with this code, from a tool too.
+    #[must_use]
+    pub fn with_code(mut self, code: i32) -> Self {
+        self.0.code = Some(code);
+        self
+    }
+
+    /// Makes it a JSON-RPC error with this `data`, from a tool too.
+    #[must_use]
+    pub fn with_data(mut self, data: impl Into<Value>) -> Self {
+        self.0.data = Some(data.into());
+        self
+    }
+
+    /// Its JSON-RPC code, if it was given one.
+    pub fn code(&self) -> Option<i32> {
+        self.0.code
+    }
+
+    /// Its JSON-RPC `data`, if it was given any.
+    pub fn data(&self) -> Option<&Value> {
+        self.0.data.as_ref()
+    }
+
     /// The error that `?` converted, if it is an `E`.
     pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
-        self.0.source.as_ref()?.downcast_ref()
+        let source = self.0.source.as_ref()?;
+        #[cfg(feature = "anyhow")]
+        if let Some(Chain(chain)) = source.downcast_ref() {
+            return chain.chain().find_map(|it| it.downcast_ref());
+        }
+        source.downcast_ref()
     }
 
     /// A standard error with the whole text, for code outside handlers.
@@ -106,8 +136,17 @@ impl Error {
         self.0.refusal.as_ref()
     }
 
-    pub(crate) fn code_and_data(&self) -> Option<&(ErrorCode, Option<Value>)> {
-        self.0.code_and_data.as_ref()
+    pub(crate) fn written(&self) -> Option<&JsonObject> {
+        self.0.written.as_ref().filter(|_| self.0.words.len() == 1 && !self.is_of_protocol())
+    }
+
+    pub(crate) fn with_written(mut self, result: JsonObject) -> Self {
+        self.0.written = Some(result);
+        self
+    }
+
+    pub(crate) fn is_of_protocol(&self) -> bool {
+        self.0.code.is_some() || self.0.data.is_some()
     }
 
     pub(crate) fn has_source(&self) -> bool {
@@ -121,24 +160,51 @@ impl Error {
         is_exposed: impl Fn(&(dyn StdError + 'static)) -> bool,
     ) -> String {
         let mut words = self.0.words.clone();
-        match self.0.source.as_deref() {
-            Some(source) if is_exposed(source) => words.push(source.to_string()),
-            source => {
+        let source = self.0.source.as_deref().map(|it| it as &(dyn StdError + 'static));
+        match source.into_iter().chain(self.cause()).find(|it| is_exposed(*it)) {
+            Some(exposed) => words.push(exposed.to_string()),
+            None => {
                 if words.is_empty() {
                     words.push(format!("`{handler}` failed"));
                 }
-                let io = source.and_then(|it| it.downcast_ref::<io::Error>());
-                words.extend(io.map(|it| it.kind().to_string()));
+                words.extend(self.downcast_ref::<io::Error>().map(|it| it.kind().to_string()));
             }
         }
         words.join(": ")
     }
 
+    /// The error that `?` converted, or that an `anyhow::Error` was made of.
+    fn cause(&self) -> Option<&(dyn StdError + 'static)> {
+        let source = self.0.source.as_deref()?;
+        #[cfg(feature = "anyhow")]
+        if let Some(Chain(chain)) = source.downcast_ref() {
+            return chain.chain().next();
+        }
+        Some(source)
+    }
+
+    pub(crate) fn of_protocol(error: ErrorData) -> Self {
+        let ErrorData { code, message, data } = error;
+        Self(Box::new(Inner {
+            words: vec![message.into()],
+            code: Some(code.0),
+            data,
+            ..Inner::default()
+        }))
+    }
+
     pub(crate) fn challenged(challenge: Challenge) -> Self {
-        let ErrorData { code, message, data } = challenge.into();
-        let mut error = Self::new(ErrorKind::NotAllowed, message);
-        error.0.code_and_data = Some((code, data));
+        let mut error = Self::of_protocol(challenge.into());
+        error.0.kind = ErrorKind::NotAllowed;
         error
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the call was cancelled")
+    }
+
+    pub(crate) fn panicked(handler: &str) -> Self {
+        Self::of_protocol(ErrorData::internal_error(format!("`{handler}` failed"), None))
     }
 
     pub(crate) fn refused(refusal: Refusal) -> Self {
@@ -153,21 +219,83 @@ impl Error {
 impl<E: Into<Box<dyn StdError + Send + Sync>> + 'static> From<E> for Error {
     fn from(error: E) -> Self {
         let is_message = (&error as &dyn Any).is::<String>() || (&error as &dyn Any).is::<&str>();
-        let source = error.into();
-        if is_message {
-            return Self::msg(source);
+        #[cfg(feature = "anyhow")]
+        if (&error as &dyn Any).is::<anyhow::Error>() {
+            let chain = (Box::new(error) as Box<dyn Any>).downcast().expect("that is its type");
+            return Self::of_chain(*chain);
         }
-        let kind = match source.downcast_ref::<io::Error>().map(io::Error::kind) {
-            Some(io::ErrorKind::NotFound) => ErrorKind::NotFound,
-            _ => ErrorKind::Other,
-        };
-        Self(Box::new(Inner {
-            kind,
-            words: Vec::new(),
-            source: Some(source),
-            refusal: None,
-            code_and_data: None,
-        }))
+        let source = error.into();
+        if is_message { Self::msg(source) } else { Self::of_source(source) }
+    }
+}
+
+impl Error {
+    fn of_source(source: Box<dyn StdError + Send + Sync>) -> Self {
+        let mut error = Self(Box::new(Inner { source: Some(source), ..Inner::default() }));
+        if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::NotFound)
+        {
+            error.0.kind = ErrorKind::NotFound;
+        }
+        error
+    }
+}
+
+/// An `anyhow::Error` as the source of ours. Its text is that of its outermost link.
+#[cfg(feature = "anyhow")]
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub(super) struct Chain(anyhow::Error);
+
+/// Ours inside an `anyhow::Error`. Its text is only what the client may see.
+#[cfg(feature = "anyhow")]
+#[derive(Debug)]
+struct Carried(Error);
+
+#[cfg(feature = "anyhow")]
+impl fmt::Display for Carried {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0.0.words[..] {
+            [] => f.write_str("it failed"),
+            words => f.write_str(&words.join(": ")),
+        }
+    }
+}
+
+#[cfg(feature = "anyhow")]
+impl StdError for Carried {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        Some(self.0.0.source.as_deref()?)
+    }
+}
+
+#[cfg(feature = "anyhow")]
+impl From<Error> for anyhow::Error {
+    fn from(error: Error) -> Self {
+        Self::new(Carried(error))
+    }
+}
+
+#[cfg(feature = "anyhow")]
+impl Error {
+    fn of_chain(chain: anyhow::Error) -> Self {
+        if chain.chain().next().is_some_and(|it| it.is::<Carried>()) {
+            return chain.downcast::<Carried>().expect("that is its type").0;
+        }
+        let ours =
+            chain.chain().find_map(|it| it.downcast_ref::<Carried>()).map(|Carried(Self(it))| {
+                Inner {
+                    kind: it.kind,
+                    refusal: it.refusal.clone(),
+                    code: it.code,
+                    data: it.data.clone(),
+                    ..Inner::default()
+                }
+            });
+        let source = Box::new(Chain(chain));
+        match ours {
+            Some(ours) => Self(Box::new(Inner { source: Some(source), ..ours })),
+            None => Self::of_source(source),
+        }
     }
 }
 

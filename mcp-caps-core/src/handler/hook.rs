@@ -74,8 +74,8 @@ instances_from!(String, &str, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize
 
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(
-    message = "this function must return a `Vec` of `{T}` or of text, not `{Self}`",
-    note = "it can be async, and it can return the `Vec` in a `Result`"
+    message = "this function must return a `Vec` of `{T}`, not `{Self}`",
+    note = "it can be async, and it can return the `Vec` in a `Result`; text will do for an `Instance`"
 )]
 pub trait Items<'a, T, M> {
     fn gather(self) -> BoxFuture<'a, Result<Vec<T>>>;

@@ -4,29 +4,31 @@
 #![doc(hidden)]
 #![allow(missing_docs)]
 
-use std::{any::Any, sync::Arc};
+use std::any::Any;
 
 use futures::future::BoxFuture;
 
 use super::{
-    Allowed, CallState, Caller, Clearance, Result, Session,
+    Allowed, Call, Caller, Clearance, ErrorKind, FromCall, Result, Session, build_own,
     hook::{Items, Typed},
-    param::{ByReference, Lent, Param, Params, PerCall, server},
+    param::{ByReference, Lent, Own, Param, Params, PerCall, server},
 };
 use crate::manifest::{Role, Slot, State};
 
 pub type Hook<T> = for<'a> fn(HookInput<'a>) -> BoxFuture<'a, Result<Vec<T>>>;
 
 pub struct HookInput<'a> {
-    pub(crate) state: &'a State,
-    pub(crate) call: &'a Arc<CallState>,
+    /// The function's own, and then those that it is mounted in.
+    pub(crate) servers: &'a [&'a State],
+    pub(crate) call: &'a Call,
     pub(crate) typed: &'a Typed,
     pub(crate) slots: &'a mut Vec<Slot>,
+    pub(crate) has_seen_caller: &'a mut bool,
 }
 
 impl<'a> HookInput<'a> {
     pub fn server<S: Any>(&self) -> (&'a S,) {
-        (server(self.state),)
+        (server(self.servers[0]),)
     }
 
     pub fn run<T, M, Receiver, Args, F>(
@@ -42,20 +44,33 @@ impl<'a> HookInput<'a> {
     {
         Box::pin(async move {
             let typed = self.typed;
-            let Some(mut params) = self.prepare(Args::ROLES) else { return Ok(Vec::new()) };
+            let Some(mut params) = self.prepare(Args::ROLES).await? else { return Ok(Vec::new()) };
             let gathering = function.apply(receiver, Args::take(&mut params, typed)).gather();
             gathering.await
         })
     }
 
-    /// `None` if the caller lacks what the function requires. No challenge comes of that, since
-    /// the manifest does not show it.
-    fn prepare(self, roles: &[Role]) -> Option<Params<'a>> {
-        let Self { state, call, slots, .. } = self;
-        let caller = call.origin.caller();
-        Clearance::of(roles.iter().copied()).admit(caller, &call.hub.implications).ok()?;
+    /// `None` if the caller is not allowed what the function takes. No challenge comes of that,
+    /// since the manifest does not show it.
+    async fn prepare(self, roles: &[Role]) -> Result<Option<Params<'a>>> {
+        let Self { servers, call, slots, has_seen_caller, .. } = self;
+        let (state, caller) = (call.state(), call.caller());
+        *has_seen_caller = roles.iter().any(|it| it.sees_caller());
+        if Clearance::of(roles.iter().copied()).admit(caller, &state.hub.implications).is_err() {
+            return Ok(None);
+        }
         slots.resize_with(roles.len(), || None);
-        Some(Params { state, call: Some(call), caller, slots: slots.iter_mut() })
+        match build_own(roles, slots, servers, call).await {
+            Err(error) if error.kind() == ErrorKind::NotAllowed => return Ok(None),
+            built => built?,
+        }
+        Ok(Some(Params {
+            state: servers[0],
+            call: Some(state),
+            caller,
+            spec: None,
+            slots: slots.iter_mut(),
+        }))
     }
 }
 
@@ -63,7 +78,7 @@ impl<'a> HookInput<'a> {
 #[diagnostic::on_unimplemented(
     message = "a `list` or `complete` function cannot take `{Self}`",
     label = "this function has such a parameter",
-    note = "it can take `&Caller`, `Option<&Caller>`, `&Allowed<S>`, `&Maybe<Allowed<S>>` and `&Session`",
+    note = "it can take `&Caller`, `Option<&Caller>`, `&Allowed<S>`, `&Maybe<Allowed<S>>`, `&Session`, and a reference to a `FromCall` type",
     note = "a `complete` function can also take what was typed, as `&str` or `&Typed`"
 )]
 pub trait HookParam<'a, T> {
@@ -105,6 +120,8 @@ as_in_a_handler! {
     [] &'a Caller as ByReference<PerCall>;
     [] Option<&'a Caller> as ByReference<PerCall>;
     [] &'a Session as ByReference<PerCall>;
+    [O: FromCall] &'a O as Own;
+    [O: FromCall] &'a mut O as Own;
     [S, Checked] &'a Allowed<S, Checked> as ByReference<PerCall> where Allowed<S, Checked>;
 }
 

@@ -4,13 +4,13 @@ use std::{
     collections::{BTreeMap, HashSet, VecDeque},
     sync::{
         Arc, Mutex, Weak,
-        atomic::{AtomicBool, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
     },
 };
 
 use tokio::sync::Notify;
 
-use super::{Error, Result};
+use super::{Caller, Clearance, Error, Result};
 use crate::{
     Lock,
     manifest::{Implications, Kind},
@@ -29,23 +29,33 @@ pub(crate) enum Changed {
 pub(crate) struct Interests {
     pub(crate) lists: Vec<Kind>,
     /// Each subscribed URI as the client spelled it, after what all its spellings have in common.
-    resources: BTreeMap<(String, String), Share>,
+    resources: BTreeMap<(String, String), Subscription>,
+}
+
+pub(crate) struct Subscription {
+    pub(crate) caller: Option<Caller>,
+    /// What a request needs to hear its updates.
+    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP has such requests"))]
+    pub(crate) clearance: Clearance,
+    pub(crate) _bytes: Share,
 }
 
 impl Interests {
     /// False if there are already `most` subscriptions.
-    pub(crate) fn subscribe(&mut self, uri: &str, bytes: Share, most: usize) -> bool {
+    pub(crate) fn subscribe(&mut self, uri: &str, subscription: Subscription, most: usize) -> bool {
         let key = (common_form(uri), uri.to_owned());
         let has_room = self.resources.len() < most || self.resources.contains_key(&key);
         if has_room {
-            self.resources.insert(key, bytes);
+            self.resources.insert(key, subscription);
         }
         has_room
     }
 
     #[cfg(feature = "http")]
-    pub(crate) fn uris(&self) -> impl Iterator<Item = &str> {
-        self.resources.keys().map(|it| it.1.as_str())
+    pub(crate) fn clearance(&self) -> Clearance {
+        let mut all = Clearance::default();
+        self.resources.values().for_each(|it| all.join(&it.clearance));
+        all
     }
 
     pub(crate) fn unsubscribe(&mut self, uri: &str) {
@@ -53,6 +63,11 @@ impl Interests {
         for spelling in self.spellings(&common, uri) {
             self.resources.remove(&(common.clone(), spelling));
         }
+    }
+
+    fn is_of(&self, spelling: &str, caller: &str) -> bool {
+        let subscription = self.resources.get(&(common_form(spelling), spelling.into()));
+        subscription.and_then(|it| it.caller.as_ref()).is_some_and(|it| it.id() == caller)
     }
 
     /// How the client spelled `uri`. A host is often a variable, whose case a handler does heed, so
@@ -122,7 +137,7 @@ impl Listener {
         }
     }
 
-    fn hear(&self, change: &Changed) {
+    fn hear(&self, change: &Changed, only: Option<&str>) {
         let interests = self.interests.locked();
         let wanted = match change {
             Changed::List(kind) => {
@@ -138,6 +153,7 @@ impl Listener {
                     .into_iter()
                     .flatten()
                     .filter(|it| self.is_same.as_ref().is_none_or(|is_same| is_same(uri, it)))
+                    .filter(|it| only.is_none_or(|id| interests.is_of(it, id)))
                     .map(Changed::Resource)
                     .collect()
             }
@@ -154,6 +170,7 @@ pub(crate) struct Hub {
     pub(crate) implications: Arc<Implications>,
     listeners: Mutex<Vec<Weak<Listener>>>,
     switches: Vec<(Kind, String, AtomicBool)>,
+    tool_changes: AtomicU64,
 }
 
 impl Hub {
@@ -162,7 +179,12 @@ impl Hub {
         implications: Implications,
     ) -> Self {
         let switches = handlers.map(|(kind, name, is_on)| (kind, name, is_on.into())).collect();
-        Self { implications: implications.into(), listeners: Mutex::default(), switches }
+        Self {
+            implications: implications.into(),
+            listeners: Mutex::default(),
+            switches,
+            tool_changes: 0.into(),
+        }
     }
 
     pub(crate) fn is_enabled(&self, handler: usize) -> bool {
@@ -188,8 +210,17 @@ impl Hub {
         listener
     }
 
-    pub(super) fn announce(&self, change: &Changed) {
-        self.listeners.locked().retain(|it| it.upgrade().inspect(|it| it.hear(change)).is_some());
+    /// How often a change to the list of tools has been announced.
+    pub(crate) fn tool_changes(&self) -> u64 {
+        self.tool_changes.load(SeqCst)
+    }
+
+    /// To everyone who listens for it, or else to the caller with the id `only`.
+    pub(super) fn announce(&self, change: &Changed, only: Option<&str>) {
+        self.tool_changes.fetch_add((*change == Changed::List(Kind::Tool)).into(), SeqCst);
+        self.listeners
+            .locked()
+            .retain(|it| it.upgrade().inspect(|it| it.hear(change, only)).is_some());
     }
 
     pub(super) fn switch(&self, kind: Kind, name: &str, on: bool) -> Result<()> {
@@ -199,7 +230,7 @@ impl Hub {
             return Err(Error::msg(format!("no {kind} is named `{name}`{hint}")));
         };
         if switch.swap(on, SeqCst) != on {
-            self.announce(&Changed::List(kind));
+            self.announce(&Changed::List(kind), None);
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::{quota::Share, vocabulary::Capabilities};
 pub(crate) type Answers = BTreeMap<String, Value>;
 
 /// How a handler ended. `None` if it panicked.
-pub(crate) type Outcome = Option<Result<Produced>>;
+pub(crate) type Returned = Option<Result<Produced>>;
 
 pub(crate) struct Question {
     pub(crate) key: String,
@@ -58,7 +58,7 @@ pub(crate) enum Signal {
     Questions(Vec<Question>),
     /// The handler wants to go on as a task, and waits to hear that it does.
     StartTask(oneshot::Sender<Result<()>>),
-    Ended(Outcome),
+    Ended(Returned),
 }
 
 impl Signal {
@@ -90,6 +90,13 @@ pub(crate) struct Mailbox {
     /// The place among the calls in flight of the request under way. A cancelled handler keeps it
     /// until it returns.
     pub(crate) in_flight: Option<Share>,
+    /// The place of a plain `fn` that runs on after its call was answered for.
+    pub(crate) lingering: Option<Share>,
+    /// Layers must see the end of each Replay round.
+    pub(crate) is_layered: bool,
+    /// The handler was stopped because its Replay round ends in questions.
+    pub(crate) is_asking: bool,
+    pub(crate) is_task: bool,
     pub(crate) last_progress: Option<usize>,
 }
 
@@ -138,7 +145,7 @@ impl Mailbox {
         self.wake_handler();
     }
 
-    fn wake_handler(&mut self) {
+    pub(super) fn wake_handler(&mut self) {
         if let Some(handler) = self.handler.take() {
             handler.wake();
         }
@@ -146,7 +153,7 @@ impl Mailbox {
 
     /// Ends a poll of the handler.
     pub(crate) fn release(&mut self, handler: Option<&Waker>) {
-        self.handler = handler.cloned();
+        self.handler = handler.cloned().or(self.handler.take());
         self.staged.retain(Question::is_awaited);
         if !self.staged.is_empty() && self.steps_running == 0 {
             let questions = std::mem::take(&mut self.staged);

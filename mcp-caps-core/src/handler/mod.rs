@@ -1,14 +1,18 @@
 //! What a handler sees: its parameters, its results and its errors.
 
 mod allowed;
+mod call;
 mod call_state;
 mod caller;
 mod changes;
 mod clearance;
+mod clock;
 mod content;
 mod data;
 mod error;
+mod exposing;
 mod finite;
+mod from_call;
 mod guard;
 mod hook;
 pub mod hook_params;
@@ -23,23 +27,30 @@ mod param_rules;
 mod produced;
 mod session;
 mod shim;
+mod tool_spec;
 mod watching;
 
 pub use allowed::{Allowed, Granted};
+pub(crate) use call::Rest;
+pub use call::{Call, CallKind};
 pub(crate) use call_state::CallState;
 pub use caller::Caller;
 pub use changes::{PromptsChanged, ResourceUpdates, ResourcesChanged, ToolsChanged};
 pub(crate) use clearance::{Clearance, Standing};
 pub use content::{Content, Message, Speaker};
+pub(crate) use data::from_tool_result;
 pub use error::{Context, Error, ErrorKind, Result};
+pub use exposing::Exposable;
+pub use from_call::FromCall;
+pub(crate) use from_call::{build_own, check_own};
 pub use guard::{
     Apps, CallCheckFirst, Checked, Elicitation, Extension, Guard, Maybe, Negotiated, Roots,
     Sampling, SamplingContext, SamplingTools, Tasks, UrlElicitation,
 };
 pub use hook::{Instance, Items, Typed};
-pub(crate) use hub::{Changed, Hub, Interests, Listener};
+pub(crate) use hub::{Changed, Hub, Interests, Listener, Subscription};
 pub use level::Level;
-pub(crate) use mailbox::{Answers, Notice, Outcome, Question, Signal, Transcript};
+pub(crate) use mailbox::{Answers, Notice, Question, Returned, Signal, Transcript};
 pub use notices::{Log, Progress};
 pub use origin::Root;
 pub(crate) use origin::{Client, Origin, Sender};
@@ -50,4 +61,5 @@ pub(crate) use produced::Data;
 pub use produced::Produced;
 pub use session::{Cancellation, Session};
 pub use shim::{Borrowing, Conversion, Infallible, ProduceInfallible, Returns, Shim};
+pub use tool_spec::ToolSpec;
 pub use watching::MayWatch;

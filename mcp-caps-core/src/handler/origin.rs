@@ -13,6 +13,8 @@ use super::{Caller, Level};
 use crate::{
     Lock,
     quota::Owner,
+    schema::Object,
+    telemetry::Subject,
     vocabulary::{Capability, Negotiation},
     wire::Id,
 };
@@ -89,6 +91,8 @@ pub(crate) struct Origin {
     /// The `logLevel` of a 2026-07-28 request.
     pub(crate) log_level: Option<Level>,
     pub(crate) sender: Sender,
+    /// The request's `_meta`, if anything may read it.
+    pub(crate) meta: Option<Arc<Object>>,
 }
 
 /// What a transport knows of who sent a message.
@@ -141,7 +145,13 @@ impl Sender {
 
 impl Origin {
     pub(crate) fn new(client: Arc<Client>) -> Self {
-        Self { client, progress_token: None, log_level: None, sender: Sender::default() }
+        Self {
+            client,
+            progress_token: None,
+            log_level: None,
+            sender: Sender::default(),
+            meta: None,
+        }
     }
 
     pub(crate) fn negotiation(&self) -> &Negotiation {
@@ -154,6 +164,20 @@ impl Origin {
 
     pub(crate) fn revision(&self) -> crate::vocabulary::Revision {
         self.negotiation().revision()
+    }
+
+    pub(crate) fn subject<'a>(
+        &self,
+        method: &'static str,
+        tool: Option<&'a str>,
+        prompt: Option<&'a str>,
+        uri: Option<&'a str>,
+    ) -> Subject<'a> {
+        let is_http = cfg_select! {
+            feature = "http" => self.sender.http.is_some(),
+            _ => false,
+        };
+        Subject { method, tool, prompt, uri, revision: self.revision(), is_http }
     }
 
     pub(crate) fn wants_log(&self, level: Level) -> bool {

@@ -15,7 +15,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::{CallState, Caller};
+use super::{CallState, Caller, FromCall, ToolSpec, from_call::Builder};
 use crate::manifest::{Role, Slot, State};
 
 /// The values of one call, handed out in the order of the handler's parameters.
@@ -24,6 +24,7 @@ pub struct Params<'call> {
     /// `None` for a handler that has nothing to say before its result.
     pub(crate) call: Option<&'call Arc<CallState>>,
     pub(crate) caller: Option<&'call Caller>,
+    pub(crate) spec: Option<&'call ToolSpec>,
     pub(crate) slots: slice::IterMut<'call, Slot>,
 }
 
@@ -62,7 +63,8 @@ pub fn server<S: Any>(state: &State) -> &S {
     message = "`{Self}` cannot be a handler's parameter",
     label = "neither an argument nor a guard",
     note = "an argument is `&str`, `&Path` or an owned type that derives `Deserialize` and `JsonSchema`",
-    note = "a guard or a handle is a shared reference, such as `&Sampling`, `&Maybe<Sampling>`, `&Caller`, `&Log`, or `&Allowed<S>` where `S` has `#[scope]`"
+    note = "a guard or a handle is a shared reference, such as `&Sampling`, `&Maybe<Sampling>`, `&Caller`, `&Log`, or `&Allowed<S>` where `S` has `#[scope]`",
+    note = "a type of your own that implements `FromCall` is taken as `&T` or `&mut T`"
 )]
 pub trait Param<'call, M>: Sized {
     const SORT: Sort<Self, M>;
@@ -105,6 +107,7 @@ pub struct PerCall;
 pub struct AlsoInJobs;
 pub struct ByValue;
 pub struct InOption;
+pub struct Own;
 
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Param<'_, Argument<Owned>> for T {
@@ -196,5 +199,33 @@ impl Param<'_, ByValue> for Caller {
 
     fn take(_: &mut Params<'_>) -> Self {
         unreachable!("`ByValue` fits nowhere")
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'call> Param<'call, ByReference<PerCall>> for &'call ToolSpec {
+    const SORT: Sort<Self, ByReference<PerCall>> = Sort(Role::Spec, PhantomData);
+
+    fn take(params: &mut Params<'call>) -> Self {
+        params.slot();
+        params.spec.expect("only a tool with `list` takes it")
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'call, T: FromCall> Param<'call, Own> for &'call T {
+    const SORT: Sort<Self, Own> = Sort(Builder::role::<T>(), PhantomData);
+
+    fn take(params: &mut Params<'call>) -> Self {
+        Params::borrow(params.slot())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'call, T: FromCall> Param<'call, Own> for &'call mut T {
+    const SORT: Sort<Self, Own> = Sort(Builder::role::<T>(), PhantomData);
+
+    fn take(params: &mut Params<'call>) -> Self {
+        params.slot().as_mut().and_then(|it| it.downcast_mut()).expect(MISMATCH)
     }
 }

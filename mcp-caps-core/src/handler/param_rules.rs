@@ -3,8 +3,8 @@
 #![allow(missing_docs)]
 
 use super::param::{
-    AlsoInJobs, Argument, Borrowed, ByReference, ByValue, InOption, Marker, Owned, Param, PerCall,
-    Sort,
+    AlsoInJobs, Argument, Borrowed, ByReference, ByValue, InOption, Marker, Own, Owned, Param,
+    PerCall, Sort,
 };
 use crate::manifest::Role;
 
@@ -30,7 +30,7 @@ rule! {
         label = "add `&` before this type",
         note = "it is lent for one call, so that it cannot be kept"
     )]
-    TakenByReference holds for Taken, Text, Guard, Handle, InOption
+    TakenByReference holds for Taken, Text, Guard, Handle, Own, InOption
 }
 
 rule! {
@@ -39,7 +39,7 @@ rule! {
         label = "write `&Maybe<G>` for an optional guard `G`",
         note = "`check()` on a `Maybe` gives the `Option`; a handle such as `&Log` is always there"
     )]
-    TakenAsMaybe holds for Taken, Text, Guard, Handle, ByValue
+    TakenAsMaybe holds for Taken, Text, Guard, Handle, Own, ByValue
 }
 
 // The two misuses above pass the rules below, so that one mistake is one error.
@@ -59,7 +59,7 @@ rule! {
         label = "nothing would fill it",
         note = "add its name to the URI, as `{{name}}` or `{{?name}}`, or remove the parameter"
     )]
-    NeedsNoVariable holds for Guard, Handle, ByValue, InOption
+    NeedsNoVariable holds for Guard, Handle, Own, ByValue, InOption
 }
 
 rule! {
@@ -68,7 +68,7 @@ rule! {
         label = "the client sends arguments by name",
         note = "bind it to a name, or add `#[arg(flatten)]` to take a struct's fields as the arguments"
     )]
-    NeedsNoName holds for Guard, Handle, ByValue, InOption
+    NeedsNoName holds for Guard, Handle, Own, ByValue, InOption
 }
 
 rule! {

@@ -5,10 +5,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Message;
-use crate::{schema::Object, wire::json_text};
+use crate::{
+    schema::Object,
+    wire::{JsonObject, json_text},
+};
 
 #[doc(hidden)]
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Produced {
     pub(crate) data: Option<Data>,
     /// Stands in the place of the data's own text.
@@ -20,8 +23,13 @@ pub struct Produced {
     pub(crate) cache_for: Option<Duration>,
     /// What rests on one client's answer is for nobody else, and not for later.
     pub(crate) has_asked: bool,
+    /// It stands for a round that ends in questions.
+    pub(crate) is_asking: bool,
+    /// The result as a mounted rmcp tool made it.
+    pub(crate) written: Option<Box<JsonObject>>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Data {
     Text(String),
     Bytes(Vec<u8>),
@@ -62,6 +70,18 @@ impl FromIterator<Message> for Produced {
 }
 
 impl Produced {
+    /// What the check of a subscription gives for a yes.
+    pub(crate) fn readable() -> Self {
+        Data::Text(String::new()).into()
+    }
+
+    /// Whether it came from `()` or `None`.
+    pub(crate) fn is_nothing(&self) -> bool {
+        let has_data =
+            self.data.as_ref().is_some_and(|it| !matches!(it, Data::Json(json) if json == "null"));
+        !has_data && self.text.is_none() && self.messages.is_empty()
+    }
+
     /// Everything as messages, data first.
     pub(crate) fn into_messages(self) -> impl Iterator<Item = Message> {
         self.text

@@ -1,10 +1,10 @@
 //! Read-only views of a call.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{CallState, Error, ErrorKind, Result};
+use super::{CallState, Error, Result};
 use crate::{
     manifest::Role,
     vocabulary::{Capabilities, Capability, Revision},
@@ -30,7 +30,7 @@ macro_rules! view_of_call {
 pub(super) use view_of_call;
 
 /// Who is calling, and what was negotiated. It grants nothing.
-pub struct Session(Arc<CallState>);
+pub struct Session(pub(super) Arc<CallState>);
 
 view_of_call!(Session, Role::Session);
 
@@ -65,6 +65,12 @@ impl Session {
         self.0.origin.negotiation().declared()
     }
 
+    /// The `_meta` of the request that began the call.
+    pub fn meta(&self) -> &Map<String, Value> {
+        static EMPTY: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
+        self.0.origin.meta.as_deref().unwrap_or(&EMPTY)
+    }
+
     /// The caller of the request that began the call, if there is one.
     pub fn caller(&self) -> Option<&super::Caller> {
         self.0.origin.caller()
@@ -84,7 +90,7 @@ pub struct Cancellation(Arc<CallState>);
 view_of_call!(Cancellation, Role::Context, AlsoInJobs);
 
 impl Cancellation {
-    /// Whether the client no longer wants the result.
+    /// Whether the client no longer wants the result, or the call has timed out.
     pub fn is_cancelled(&self) -> bool {
         self.0.is_cancelled()
     }
@@ -93,10 +99,10 @@ impl Cancellation {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Cancelled`], once the call is cancelled.
+    /// [`ErrorKind::Cancelled`](super::ErrorKind::Cancelled), once the call is cancelled.
     pub fn check(&self) -> Result<()> {
         match self.is_cancelled() {
-            true => Err(Error::new(ErrorKind::Cancelled, "the call was cancelled")),
+            true => Err(Error::cancelled()),
             false => Ok(()),
         }
     }

@@ -7,7 +7,8 @@ use futures::future::BoxFuture;
 use schemars::{Schema, SchemaGenerator};
 
 use super::{
-    Error, Instance, Output, Produced, Result, data::take_plain, hook_params::Hook, param::Params,
+    Error, Instance, Output, Produced, Result, ToolSpec, data::take_plain, hook_params::Hook,
+    param::Params,
 };
 use crate::manifest::Code;
 
@@ -22,13 +23,14 @@ pub struct Shim {
     pub body: &'static dyn Body,
     pub completers: Completers,
     pub instances: Option<Hook<Instance>>,
+    pub specs: Option<Hook<ToolSpec>>,
     /// Runs in place of the body to check a subscription.
     pub watching: Option<Start>,
 }
 
 impl Shim {
     pub const fn of(body: &'static dyn Body) -> Self {
-        Self { body, completers: &[], instances: None, watching: None }
+        Self { body, completers: &[], instances: None, specs: None, watching: None }
     }
 
     pub const fn with_completers(self, completers: Completers) -> Self {
@@ -37,6 +39,10 @@ impl Shim {
 
     pub const fn with_instances(self, instances: Hook<Instance>) -> Self {
         Self { instances: Some(instances), ..self }
+    }
+
+    pub const fn with_specs(self, specs: Hook<ToolSpec>) -> Self {
+        Self { specs: Some(specs), ..self }
     }
 
     pub const fn with_watching(self, watching: Start) -> Self {

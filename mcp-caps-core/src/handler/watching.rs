@@ -6,7 +6,7 @@
 use futures::future::BoxFuture;
 
 use super::{
-    Data, Error, Produced, Result,
+    Error, Produced, Result,
     hook::{Awaited, Ready},
 };
 
@@ -29,10 +29,7 @@ impl<'a> MayWatch<'a, Ready> for bool {
 #[diagnostic::do_not_recommend]
 impl<'a, E: Into<Error>> MayWatch<'a, Ready> for Result<bool, E> {
     fn settle(self) -> BoxFuture<'a, Result<Produced>> {
-        let read = |may: bool| Produced {
-            data: may.then(|| Data::Text(String::new())),
-            ..Produced::default()
-        };
+        let read = |may: bool| may.then(Produced::readable).unwrap_or_default();
         Box::pin(std::future::ready(self.map(read).map_err(Into::into)))
     }
 }

@@ -63,6 +63,20 @@ impl Manifest {
         );
     }
 
+    /// Fails unless every tool that is marked `destructive` has the option `confirm`.
+    ///
+    /// # Panics
+    ///
+    /// As [`assert_runs_on`](Self::assert_runs_on).
+    #[track_caller]
+    pub const fn assert_destructive_tools_confirm(&self) {
+        self.enforce(
+            Rule::Confirms,
+            &["nobody is asked before "],
+            "add `confirm = \"..\"` to the options",
+        );
+    }
+
     /// The same manifest, whose checks pass over the tools of mounted rmcp routers. Without this
     /// every check fails on such a server, because nothing is known of those tools.
     #[must_use]
@@ -260,11 +274,15 @@ enum Rule<'a> {
     NothingDeprecated,
     Stateless,
     Scoped,
+    Confirms,
 }
 
 impl Rule<'_> {
     /// For the rules that judge a handler as a whole.
     const fn is_broken_by_all_of(self, handler: &Handler) -> bool {
+        if matches!(self, Self::Confirms) {
+            return handler.is_destructive() && handler.tool.confirm.is_none();
+        }
         let mut parameters = handler.parameters;
         while let [parameter, rest @ ..] = parameters {
             if matches!(parameter.role, Role::Scope { required: true, .. }) {
@@ -278,7 +296,7 @@ impl Rule<'_> {
     const fn is_broken_by(self, handler: &Handler, need: Need, required: bool) -> bool {
         match (self, need) {
             (Self::RunsOn(client), need) => required && !client.meets(need),
-            (Self::Scoped, _) | (_, Need::Extension(_)) => false,
+            (Self::Scoped | Self::Confirms, _) | (_, Need::Extension(_)) => false,
             (Self::NeverUses(banned), Need::Capability(used)) => {
                 let banned = Capabilities::of(&[banned]);
                 banned.contains(used)

@@ -156,6 +156,12 @@ impl ChangeLog {
         if new.disabled && !old.disabled {
             self.breaking("now starts disabled".into());
         }
+        if new.run_time != old.run_time {
+            self.breaking(format!(
+                "{} serves run-time tools",
+                if new.run_time { "now" } else { "no longer" }
+            ));
+        }
         if let Some(mime) = old.mime_type.as_ref().filter(|_| old.mime_type != new.mime_type) {
             self.breaking(format!("its media type is no longer {mime}"));
         }
@@ -178,6 +184,8 @@ impl ChangeLog {
             ("the server features that it uses changed", old.features != new.features),
             ("no longer starts disabled", old.disabled && !new.disabled),
             ("now states its media type", old.mime_type.is_none() && new.mime_type.is_some()),
+            ("now asks for a confirmation", !old.confirms && new.confirms),
+            ("no longer asks for a confirmation", old.confirms && !new.confirms),
             ("its app changed", old.app != new.app),
             ("is now unchecked", !old.unchecked && new.unchecked),
             ("is now checked", old.unchecked && !new.unchecked),
@@ -213,7 +221,12 @@ impl ChangeLog {
             let is_new = !self.implications.grants(&old.required_scopes, scope);
             self.record(format!("now requires the scope {scope}"), is_new, |_| is_new);
         }
-        for scope in old.required_scopes.iter().filter(|it| !new.required_scopes.contains(it)) {
+        for scope in old
+            .required_scopes
+            .iter()
+            .filter(|it| !self.implications.grants(&new.required_scopes, it))
+            .collect::<Vec<_>>()
+        {
             self.compatible(format!("no longer requires the scope {scope}"));
         }
         if old.optional_scopes != new.optional_scopes {

@@ -87,6 +87,12 @@ pub struct HandlerRecord {
     /// The JSON Schema of a tool's structured output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Object>,
+    /// It serves tools that are named at run time, and is no tool itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub run_time: bool,
+    /// It has the option `confirm`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub confirms: bool,
     /// It comes from an rmcp router, so what it needs is unknown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unchecked: bool,
@@ -173,6 +179,8 @@ impl HandlerRecord {
             driver: handler.driver(),
             annotations: handler.hints(),
             output_schema: outputs.filter(|it| !it.is_scalar).map(|it| it.schema),
+            run_time: handler.tool.has_list,
+            confirms: handler.tool.confirm.is_some(),
             unchecked: false,
             ..Self::rmcp_tool(name, Object::clone(&inputs.schema))
         })
@@ -197,6 +205,8 @@ impl HandlerRecord {
             annotations: Object::new(),
             input_schema,
             output_schema: None,
+            run_time: false,
+            confirms: false,
             unchecked: true,
         }
     }
@@ -285,6 +295,7 @@ impl SavedManifest {
         let has_callers = !self.scopes.is_empty() || self.handlers.iter().any(|it| it.needs_caller);
         let row = |it: &HandlerRecord| {
             let name = it.uri.as_ref().map_or(it.name.clone(), |uri| format!("{} {uri}", it.name));
+            let name = if it.run_time { name + " (run-time tools)" } else { name };
             let mut row = vec![it.kind.to_string(), name];
             row.extend(match it.unchecked {
                 true => ["unchecked"; 4].map(Into::into),
@@ -307,6 +318,10 @@ impl SavedManifest {
 impl fmt::Display for SavedManifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (heading, advertises) = self.summary();
-        writeln!(f, "{}\n\n{}\nAdvertises: {advertises}", inert(&heading), self.table().text())
+        writeln!(f, "{}\n\n{}\nAdvertises: {advertises}", inert(&heading), self.table().text())?;
+        match &self.initial_scopes[..] {
+            [] => Ok(()),
+            scopes => writeln!(f, "Initial scopes: {}", inert(&scopes.join(", "))),
+        }
     }
 }

@@ -99,6 +99,8 @@ pub struct Handler {
     #[doc(hidden)]
     pub disabled: bool,
     #[doc(hidden)]
+    pub timeout_secs: Option<u64>,
+    #[doc(hidden)]
     pub tool: &'static ToolOptions,
     #[doc(hidden)]
     pub resource: &'static ResourceOptions,
@@ -114,6 +116,10 @@ pub struct ToolOptions {
     pub schema: Option<fn() -> Value>,
     pub app: Option<&'static str>,
     pub manual_task: bool,
+    /// Text and the names of arguments, in turn.
+    pub confirm: Option<&'static [&'static str]>,
+    /// It serves the tools that its `list` function names.
+    pub has_list: bool,
 }
 
 #[doc(hidden)]
@@ -167,6 +173,7 @@ impl Handler {
         meta: None,
         replay: false,
         disabled: false,
+        timeout_secs: None,
         tool: &ToolOptions {
             read_only: None,
             destructive: None,
@@ -175,6 +182,8 @@ impl Handler {
             schema: None,
             app: None,
             manual_task: false,
+            confirm: None,
+            has_list: false,
         },
         resource: &ResourceOptions {
             uri: Template { text: "", pieces: &[] },
@@ -224,6 +233,16 @@ impl Handler {
             Kind::Resource => Some(self.resource.uri.text),
             _ => None,
         }
+    }
+
+    /// Whether it is a tool that is marked `read_only`.
+    pub const fn is_read_only(&self) -> bool {
+        matches!(self.tool.read_only, Some(true))
+    }
+
+    /// Whether it is a tool that is marked `destructive`.
+    pub const fn is_destructive(&self) -> bool {
+        matches!(self.tool.destructive, Some(true))
     }
 
     /// Whether it takes `capability`, as required or as optional.

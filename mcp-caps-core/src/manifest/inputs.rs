@@ -31,6 +31,12 @@ const ADDED_WITH_TOOL_CALL_ID: [&str; 4] = ["tool", "action", "sessionId", "chat
 
 impl Inputs {
     pub(crate) fn of(handler: &Handler) -> Result<Self, String> {
+        Self::with_schema(handler, handler.tool.schema.map(|written| written()))
+    }
+
+    /// With a hand-written schema, or else the one that the parameters give.
+    pub(crate) fn with_schema(handler: &Handler, written: Option<Value>) -> Result<Self, String> {
+        let is_hand_written = written.is_some();
         let mut draft = Draft::new(Direction::Input);
         let mut root = json!({ "type": "object", "properties": {} });
         let mut defaults = vec![Value::Null; handler.parameters.len()];
@@ -50,13 +56,13 @@ impl Inputs {
             if !argument.flatten {
                 let is_required = schema.get("default").is_none() && !(argument.ty.is_optional)();
                 add_member(&mut root, parameter.name, schema, is_required);
-            } else if handler.tool.schema.is_none() {
+            } else if !is_hand_written {
                 merge(&mut root, schema).map_err(in_context)?;
             } else {
                 flattened = Some(schema);
             }
         }
-        let (shape, schema) = match handler.tool.schema.map(|written| written()) {
+        let (shape, schema) = match written {
             Some(Value::Object(written))
                 if written.get("type").is_some_and(|it| it == "object") =>
             {
@@ -69,7 +75,6 @@ impl Inputs {
                 (Shape::compile(&derived)?, hide_optional_nulls(derived))
             }
         };
-        let is_hand_written = handler.tool.schema.is_some();
         if is_hand_written || !mirrored(&schema).is_empty() {
             check_mirrored(&schema)?;
         }
@@ -116,9 +121,19 @@ impl Inputs {
             .map(|(name, schema)| (name.as_str(), schema, required.iter().any(|it| it == name)))
     }
 
-    /// One slot for each parameter, filled where the parameter is an argument.
-    pub(crate) fn bind(&self, arguments: Arguments) -> Result<Vec<Slot>, Problems> {
-        let mut arguments = self.shape.mend_arguments(self.renamed(arguments)?)?;
+    pub(crate) fn default_of(&self, name: &str) -> &Value {
+        let at = self.parameters.iter().position(|it| it.name == name);
+        at.map_or(&Value::Null, |at| &self.defaults[at])
+    }
+
+    /// Holds the arguments to the schema, and mends them as far as it can.
+    pub(crate) fn mend(&self, arguments: &mut Arguments) -> Result<(), Problems> {
+        self.rename(arguments)?;
+        self.shape.mend_arguments(arguments)
+    }
+
+    /// From mended arguments, one slot for each parameter, filled where that is an argument.
+    pub(crate) fn typed(&self, mut arguments: Arguments) -> Result<Vec<Slot>, Problems> {
         let mut problems = Problems::default();
         let mut settle = |name: &str, parsed: Result<_, String>| {
             parsed.map_err(|error| problems.add(name, || error)).ok()
@@ -148,7 +163,7 @@ impl Inputs {
         problems.into_result().map(|()| slots)
     }
 
-    fn renamed(&self, mut arguments: Arguments) -> Result<Arguments, Problems> {
+    fn rename(&self, arguments: &mut Arguments) -> Result<(), Problems> {
         let mut problems = Problems::default();
         for (alias, name) in &self.aliases {
             let Some(value) = arguments.take(alias).filter(|it| !it.is_null()) else { continue };
@@ -160,7 +175,7 @@ impl Inputs {
                 None => arguments.push(name, value),
             }
         }
-        problems.into_result().map(|()| arguments)
+        problems.into_result()
     }
 }
 

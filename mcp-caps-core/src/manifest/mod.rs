@@ -118,6 +118,13 @@ impl Section {
         self.route.iter().fold(outermost, |state, step| step(state))
     }
 
+    /// Its own state, and then that of each server around it.
+    pub(crate) fn states<'a>(&self, outermost: &'a State) -> Vec<&'a State> {
+        let mut states = vec![outermost];
+        self.route.iter().for_each(|step| states.insert(0, step(states[0])));
+        states
+    }
+
     pub(crate) fn handlers(&self) -> impl Iterator<Item = (String, &'static Handler)> {
         let handlers = self.manifest.groups.iter().copied().flatten();
         handlers.map(|handler| (format!("{}{}", self.prefix, handler.name), handler))

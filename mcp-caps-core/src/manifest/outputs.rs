@@ -1,5 +1,7 @@
 //! A tool's structured output.
 
+use serde_json::Value;
+
 use super::Handler;
 use crate::{
     schema::{Direction, Draft, Object, Shape, listed, types_of},
@@ -35,6 +37,11 @@ impl Outputs {
         let is_scalar = has_only(&["string", "null", "integer", "number", "boolean"]);
         let schema = draft.finish(root);
         Ok(Some(Self { shape: Shape::compile(&schema)?, schema, is_scalar }))
+    }
+
+    pub(crate) fn written(schema: &Value) -> Result<Self, String> {
+        let schema = schema.as_object().ok_or("its output schema must be a JSON object")?.clone();
+        Ok(Self { shape: Shape::compile(&schema)?, schema, is_scalar: false })
     }
 
     /// Before 2026-07-28, structured output must be an object. Some hosts parse the text of a

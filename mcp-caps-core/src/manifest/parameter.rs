@@ -13,7 +13,7 @@ use crate::{
         reader::{self, Reader},
         typed_by, types_of,
     },
-    vocabulary::{Feature, Need, ScopeType},
+    vocabulary::{Capability, Feature, Need, ScopeType},
 };
 
 /// Where one parameter's value lives for the length of a call.
@@ -27,6 +27,15 @@ pub struct Parameter {
     pub name: &'static str,
     pub description: &'static str,
     pub role: Role,
+}
+
+impl Parameter {
+    /// What the option `confirm` adds to a tool's own.
+    pub const CONFIRMING: Self = Self {
+        name: "",
+        description: "",
+        role: Role::Guard { need: Need::Capability(Capability::Elicitation), required: true },
+    };
 }
 
 #[doc(hidden)]
@@ -46,6 +55,10 @@ pub enum Role {
         required: bool,
     },
     Session,
+    /// A type of the author's, with its builder, which only the layer above can read.
+    Own(&'static (dyn Any + Send + Sync)),
+    /// Which run-time tool was called.
+    Spec,
     /// A view of the call that declares nothing.
     Context,
 }
@@ -74,7 +87,7 @@ impl Role {
 
     /// Whether a function that takes it can tell who is calling.
     pub(crate) const fn sees_caller(self) -> bool {
-        matches!(self, Self::Scope { .. } | Self::Caller { .. } | Self::Session)
+        matches!(self, Self::Scope { .. } | Self::Caller { .. } | Self::Session | Self::Own(_))
     }
 
     pub const fn with_rules(mut self, rules: fn(&mut Rules)) -> Self {

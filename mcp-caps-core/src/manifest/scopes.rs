@@ -71,8 +71,7 @@ impl Manifest {
 
     /// What a client is told to ask for at first. It is little, so that the rest takes a step up.
     pub fn initial_scopes(&self) -> Vec<&'static str> {
-        let only_reads =
-            |it: &&Handler| it.kind == Kind::Resource || it.tool.read_only == Some(true);
+        let only_reads = |it: &&Handler| it.kind == Kind::Resource || it.is_read_only();
         let mut names = BTreeSet::new();
         match self.initial_scopes {
             Some(named) => names.extend(named.iter().map(|it| it.name)),

@@ -35,7 +35,9 @@ pub(super) fn caller(claims: Object, issuer: &str, audiences: &[String]) -> Resu
     let has_begun = claim("nbf").is_null() || time("nbf").is_some_and(|it| it <= now + CLOCK_SKEW);
     has_begun.ok_or(Denial::Invalid("the token is not valid yet"))?;
     // Taking it with no proof of the key would undo what binding it was for.
-    claim("cnf")["jkt"].is_null().ok_or(Denial::Invalid("the token is bound to a DPoP key"))?;
+    claim("cnf")
+        .is_null()
+        .ok_or(Denial::Invalid("the token is bound to a key, by DPoP or a certificate"))?;
     let id = claim("sub").as_str().filter(|it| !it.is_empty());
     let id = id.ok_or(Denial::Invalid("the token has no subject"))?;
 

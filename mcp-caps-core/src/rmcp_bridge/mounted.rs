@@ -12,6 +12,7 @@ use rmcp::{
     service::RequestContext,
 };
 use tokio::sync::oneshot;
+use tracing::{Instrument, Span};
 
 use super::Peers;
 use crate::{
@@ -65,7 +66,7 @@ pub(crate) struct MountedTool {
     /// Under its router's own name for it.
     tool: Tool,
     router: Arc<dyn Router>,
-    section: Arc<Section>,
+    pub(crate) section: Arc<Section>,
 }
 
 pub(crate) struct MountedTools {
@@ -142,7 +143,7 @@ impl MountedTool {
         state: Arc<State>,
         (id, mut params, meta): (&Id, CallToolRequestParams, RequestMetaObject),
         (exchange, peers): (&Exchange, &Arc<Peers>),
-        in_flight: (Share, Option<Share>),
+        (in_flight, span): ((Share, Option<Share>), Span),
     ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> + use<> {
         let (peer, loan) = peers.lend(exchange);
         let id = match id {
@@ -162,7 +163,7 @@ impl MountedTool {
         let (respond, response) = oneshot::channel();
         scheduler::start(Blocking::Unlikely, async move {
             let running = async { router.run(section.state(&*state), params, context).await };
-            let response = scheduler::catching(running).await;
+            let response = scheduler::catching(running.instrument(span)).await;
             drop((loan, in_flight));
             drop(respond.send(response));
         });

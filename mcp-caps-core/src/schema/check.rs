@@ -33,12 +33,12 @@ impl Shape {
     }
 
     /// Like [`mend`](Self::mend), for a shape whose root is an object.
-    pub(crate) fn mend_arguments(&self, mut arguments: Arguments) -> Result<Arguments, Problems> {
+    pub(crate) fn mend_arguments(&self, arguments: &mut Arguments) -> Result<(), Problems> {
         let root = &self.nodes[0];
         if root.judges_members_alone() {
             let mut checker = self.checker(Mode::Mend);
-            checker.check_object(root, &mut arguments, Path::Root);
-            return checker.verdict().map(|()| arguments);
+            checker.check_object(root, arguments, Path::Root);
+            return checker.verdict();
         }
         // A union is listed as one object, so a model may leave any variant's members blank.
         let mut checker = self.checker(Mode::Mend);
@@ -49,11 +49,11 @@ impl Shape {
                 || schemas.any(|it| checker.trial(Mode::Mend, it.1, &mut value.clone()))
         });
         checker.declared = self.declared().collect();
-        let mut whole = Value::Object(arguments.into());
+        let mut whole = Value::Object(std::mem::take(arguments).into());
         checker.check(0, &mut whole, Path::Root);
-        checker.verdict()?;
         let Value::Object(members) = whole else { unreachable!("mending keeps objects") };
-        Ok(members.into())
+        *arguments = members.into();
+        checker.verdict()
     }
 
     /// Whether no schema for the whole object declares the member `name`, and they would refuse it.

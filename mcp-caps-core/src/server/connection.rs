@@ -53,16 +53,11 @@ impl Connection {
         self.peers.get_or_init(|| Peers::new(self.outbound(), self.engine.shutdown.closing.clone()))
     }
 
-    /// Judges a request for the stream on which its subscriptions are heard.
+    /// What a request needs for the stream on which its subscriptions are heard.
     #[cfg(feature = "http")]
-    pub(crate) fn admit_listener(
-        &self,
-        caller: Option<&crate::handler::Caller>,
-    ) -> Result<(), crate::wire::Challenge> {
-        let Some(listener) = self.handshake.get().and_then(|it| it.listener.as_ref()) else {
-            return Ok(());
-        };
-        self.engine.admit_subscriber(crate::Lock::locked(&listener.interests).uris(), caller)
+    pub(crate) fn listening_clearance(&self) -> crate::handler::Clearance {
+        let listener = self.handshake.get().and_then(|it| it.listener.as_ref());
+        listener.map_or_default(|it| crate::Lock::locked(&it.interests).clearance())
     }
 
     pub(crate) fn cancel_calls(&self) {

@@ -105,11 +105,15 @@ impl Connection {
                 }
             }
             Message::Notification(method, params) => self.note(&method, &params),
-            Message::Answer(id, answer) => in_flight.answer(self.id, &id, || {
-                let unreadable =
-                    |it: serde_json::Error| ErrorData::parse_error(it.to_string(), None);
-                serde_json::from_str(answer?.get()).map(|Compact(json)| json).map_err(unreadable)
-            }),
+            Message::Answer(id, answer) => {
+                in_flight.answer(self.id, &id, sender.caller.as_ref(), || {
+                    let unreadable =
+                        |it: serde_json::Error| ErrorData::parse_error(it.to_string(), None);
+                    serde_json::from_str(answer?.get())
+                        .map(|Compact(json)| json)
+                        .map_err(unreadable)
+                })
+            }
             Message::Invalid(id, error) => {
                 outlet.finish(Some(Outgoing::Refusal(id.as_ref(), &error)));
             }

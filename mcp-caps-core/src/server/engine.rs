@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
-use super::{Server, catalog::Catalog, in_flight::InFlight};
+use super::{Server, catalog::Catalog, in_flight::InFlight, run_time_tools::Family};
 use crate::{
     Limits,
     asking::drivers::{KEY_VARIABLE, Replayer, Sealer, Suspended, WaitingRoom},
-    handler::Hub,
+    handler::{Hub, check_own},
     manifest::{Implications, Kind, SetupError},
     quota::Quota,
     rmcp_bridge::MountedTools,
@@ -31,7 +31,8 @@ pub(crate) struct Engine {
     pub(crate) server: Server,
     pub(crate) catalog: Arc<Catalog>,
     pub(super) mounted: MountedTools,
-    pub(super) hub: Arc<Hub>,
+    pub(super) families: Vec<Family>,
+    pub(crate) hub: Arc<Hub>,
     pub(crate) shutdown: Shutdown,
     pub(super) in_flight: Arc<InFlight>,
     pub(super) room: Arc<WaitingRoom>,
@@ -53,6 +54,15 @@ impl Engine {
         let catalog = Arc::new(Catalog::new(&server.manifest)?);
         let mounted = MountedTools::of(&server.manifest);
         mounted.reject_twins(|name| catalog.named(Kind::Tool, name).is_some())?;
+
+        for entry in &catalog.entries {
+            let roles = entry.handler.parameters.iter().map(|it| it.role);
+            let checked =
+                entry.has_own.then(|| check_own(roles, &entry.section.states(&*server.state)));
+            checked.transpose().map_err(|problem| {
+                SetupError(format!("{} `{}`: {problem}", entry.handler.kind, entry.name))
+            })?;
+        }
 
         let replays = catalog.entries.iter().any(|entry| entry.handler.replay);
         let secrets = server
@@ -81,6 +91,7 @@ impl Engine {
             streams: Quota::new(limits.subscriptions, "subscription streams"),
             written_identity: JsonObject::of(&identity),
             advertised: Default::default(),
+            families: catalog.entries.iter().filter_map(Family::of).collect(),
             identity,
             server,
             catalog,
@@ -117,6 +128,16 @@ impl Engine {
 
     pub(super) fn has(&self, feature: Feature) -> bool {
         self.offers(feature.name())
+    }
+
+    /// Each scope of `caller` that some handler takes.
+    #[cfg(feature = "http")]
+    pub(crate) fn clearance_of(
+        &self,
+        caller: &crate::handler::Caller,
+    ) -> crate::handler::Clearance {
+        let scopes = self.catalog.scopes.iter().copied();
+        crate::handler::Clearance::default().with_held(scopes, Some(caller), &self.hub.implications)
     }
 
     /// The name and the input schema of every tool.

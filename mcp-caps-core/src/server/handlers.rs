@@ -2,79 +2,79 @@
 
 use std::sync::Arc;
 
-use rmcp::model::{CallToolRequestParams, CallToolResponse};
-
 use super::{
     Engine, Input,
-    catalog::Entry,
+    entry::Entry,
+    mounted,
     request::{Request, Served},
     results::resource_not_found,
 };
 use crate::{
     manifest::Kind,
-    rmcp_bridge::{MountedTool, request_meta},
     schema::{Object, did_you_mean, excerpt},
+    telemetry::Arrival,
     vocabulary::Revision,
-    wire::{ErrorData, JsonObject, Params, not_served},
+    wire::{ErrorData, not_served},
 };
 
 pub(super) fn call_tool(mut request: Request<'_>) -> Result<Served, ErrorData> {
     let (engine, name) = (request.engine, request.params.members.text("name")?);
-    let input = take_input(&mut request.params)?;
-    match engine.mounted.named(&name) {
-        Some(tool) => call_mounted(tool, name.into_owned(), input, request),
-        None => engine.invoke(engine.find(Kind::Tool, &name)?, input, request.into_exchange()),
+    let input = take_input(&mut request)?;
+    if let Some(tool) = engine.mounted.named(&name) {
+        if engine.wraps_calls() {
+            request.keep_meta()?;
+        }
+        return mounted::call(tool, name.into_owned(), input, request);
     }
+    if engine.families.is_empty() || engine.catalog.named(Kind::Tool, &name).is_some() {
+        return invoke(engine.find(Kind::Tool, &name)?, input, request);
+    }
+    if let Some(tool) = engine.kept_run_time_tool(&name, &request.origin) {
+        return invoke(&tool, input, request);
+    }
+    request.keep_meta()?;
+    let (engine, name, exchange) = (engine.clone(), name.into_owned(), request.into_exchange());
+    let waiting = engine.hold(&input, &exchange.origin)?;
+    Ok(Served::later(async move {
+        let tool = match engine.run_time_tool(&name, &exchange.origin).await? {
+            Some(tool) => tool,
+            None => engine.find(Kind::Tool, &name)?.clone(),
+        };
+        drop(waiting);
+        engine.invoke(&tool, input, exchange)?.finish().await
+    }))
 }
 
 pub(super) fn get_prompt(mut request: Request<'_>) -> Result<Served, ErrorData> {
     let (engine, name) = (request.engine, request.params.members.text("name")?);
-    let input = take_input(&mut request.params)?;
-    engine.invoke(engine.find(Kind::Prompt, &name)?, input, request.into_exchange())
+    let input = take_input(&mut request)?;
+    invoke(engine.find(Kind::Prompt, &name)?, input, request)
 }
 
 pub(super) fn read_resource(mut request: Request<'_>) -> Result<Served, ErrorData> {
     let (engine, uri) = (request.engine, request.params.members.text("uri")?);
     let (entry, variables) = engine.find_resource(&uri, request.origin.revision())?;
-    let input = take_input(&mut request.params)?;
-    let input = Input { arguments: variables.into(), uri: uri.into_owned(), ..input };
+    let input = take_input(&mut request)?;
+    invoke(entry, Input { arguments: variables.into(), uri: uri.into_owned(), ..input }, request)
+}
+
+fn invoke(entry: &Arc<Entry>, input: Input, mut request: Request<'_>) -> Result<Served, ErrorData> {
+    let engine = request.engine;
+    if entry.reads_meta || engine.wraps_calls() {
+        request.keep_meta()?;
+    }
     engine.invoke(entry, input, request.into_exchange())
 }
 
-fn take_input(params: &mut Params<'_>) -> Result<Input, ErrorData> {
+fn take_input(request: &mut Request<'_>) -> Result<Input, ErrorData> {
+    let params = &mut request.params;
     Ok(Input {
         arguments: params.arguments.take().unwrap_or_default(),
         answers: params.members.answers()?.unwrap_or_default(),
         state: params.members.optional("requestState")?,
+        arrival: Arrival::of(Some(&request.ticket.id), &params.meta),
         ..Input::default()
     })
-}
-
-fn call_mounted(
-    tool: &MountedTool,
-    name: String,
-    input: Input,
-    request: Request<'_>,
-) -> Result<Served, ErrorData> {
-    let (engine, revision) = (request.engine.clone(), request.origin.revision());
-    let owner = &request.origin.sender.owner;
-    let in_flight = (engine.calls.take(owner, 1)?, engine.hold(&input, owner)?);
-    let mut params = CallToolRequestParams::new(name).with_arguments(input.arguments.into());
-    params.input_responses = Some(input.answers).filter(|it| !it.is_empty());
-    params.request_state = input.state;
-    let asked = (&request.ticket.id, params, request_meta(&request.params.meta, revision)?);
-    let (peers, exchange) = (request.connection.peers(), request.into_exchange());
-    let calling = tool.call(engine.server.state.clone(), asked, (&exchange, peers), in_flight);
-    Ok(Served::later(async move {
-        Ok(match calling.await? {
-            CallToolResponse::Complete(mut result) => {
-                let own_meta = result.meta.take().map(|it| it.0);
-                result.result_type = None;
-                engine.completed(JsonObject::of(&result), own_meta, revision)
-            }
-            other => JsonObject::of(&rmcp::model::ServerResult::from(other)),
-        })
-    }))
 }
 
 impl Engine {
@@ -84,7 +84,9 @@ impl Engine {
             return Ok(entry);
         }
         self.require_kind(kind)?;
-        let known = self.catalog.of_kind(kind).filter(is_enabled);
+        let may_be_hidden =
+            |it: &&Arc<Entry>| self.server.hides_unusable && it.handler.needs_caller();
+        let known = self.catalog.of_kind(kind).filter(|it| is_enabled(it) && !may_be_hidden(it));
         let hint = did_you_mean(name, known.map(|it| it.handler.uri().unwrap_or(&it.name)));
         Err(ErrorData::invalid_params(format!("unknown {kind} `{}`{hint}", excerpt(name)), None))
     }

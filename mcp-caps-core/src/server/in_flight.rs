@@ -6,7 +6,7 @@ use std::{
     mem::DropGuard,
     pin::pin,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
     },
     task::Poll,
@@ -20,12 +20,14 @@ use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 use crate::{
     Lock,
     asking::drivers::Outbound,
+    handler::{Caller, Standing},
     scheduler::catching,
     wire::{ErrorData, Id, JsonObject, Outgoing, Outlet, shut_down},
 };
 
 pub(super) type ConnectionId = u64;
 type QuestionId = i64;
+type OpenQuestion = (oneshot::Sender<Answer>, Option<Arc<Standing>>);
 type Answer = Result<Value, ErrorData>;
 
 pub(super) struct InFlight {
@@ -37,7 +39,7 @@ pub(super) struct InFlight {
 #[derive(Default)]
 struct Table {
     requests: BTreeMap<(ConnectionId, Id), Arc<Channel>>,
-    questions: HashMap<(ConnectionId, QuestionId), oneshot::Sender<Answer>>,
+    questions: HashMap<(ConnectionId, QuestionId), OpenQuestion>,
     asked: QuestionId,
 }
 
@@ -47,6 +49,7 @@ pub(super) struct Channel {
     connection: ConnectionId,
     outlet: Arc<dyn Outlet>,
     open_questions: Mutex<Vec<QuestionId>>,
+    standing: OnceLock<Arc<Standing>>,
     /// Whoever sets it ends the request, so a result that comes late answers nothing.
     has_ended: AtomicBool,
     work: AtomicWaker,
@@ -78,6 +81,7 @@ impl InFlight {
             connection,
             outlet,
             open_questions: Mutex::default(),
+            standing: OnceLock::new(),
             has_ended: false.into(),
             work: AtomicWaker::new(),
         })
@@ -103,12 +107,14 @@ impl InFlight {
         &self,
         connection: ConnectionId,
         id: &Id,
+        caller: Option<&Caller>,
         answer: impl FnOnce() -> Answer,
     ) {
         let Id::Number(id) = id else { return };
         let question = self.table.locked().questions.remove(&(connection, *id));
-        if let Some(question) = question {
-            drop(question.send(answer()));
+        if let Some((question, standing)) = question {
+            let admitted = standing.map_or(Ok(()), |it| it.admit(caller));
+            drop(question.send(admitted.map_err(Into::into).and_then(|()| answer())));
         }
     }
 
@@ -176,6 +182,10 @@ impl Channel {
 }
 
 impl Outbound for Channel {
+    fn require(&self, standing: &Arc<Standing>) {
+        self.standing.get_or_init(|| standing.clone());
+    }
+
     fn notify<'a>(&'a self, method: &'a str, params: JsonObject) -> BoxFuture<'a, ()> {
         Box::pin(async move {
             self.outlet.room().await;
@@ -193,7 +203,9 @@ impl Outbound for Channel {
                 let mut table = self.in_flight.table.locked();
                 table.asked += 1;
                 let id = table.asked;
-                table.questions.insert((self.connection, id), sender);
+                table
+                    .questions
+                    .insert((self.connection, id), (sender, self.standing.get().cloned()));
                 id
             };
             self.open_questions.locked().push(id);

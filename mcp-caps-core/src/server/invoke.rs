@@ -2,15 +2,24 @@
 
 use std::sync::Arc;
 
-use super::{Engine, catalog::Entry, jobs::Purpose, request::Served};
+use tracing::Instrument;
+
+use super::{
+    Engine,
+    entry::Entry,
+    jobs::{Held, Purpose},
+    request::Served,
+    stages::Stages,
+};
 use crate::{
     asking::drivers::{Binding, Exchange, Round, Run, live},
-    handler::{Answers, Caller, Error, Origin, Outcome, Transcript},
+    handler::{Answers, Call, CallKind, CallState, Caller, Error, Origin, Returned, Transcript},
     manifest::{Driver, Kind, Slot},
-    quota::{Owner, Share},
+    quota::Share,
     scheduler::catching,
     schema::{Arguments, bytes_of},
     tasks::NewTask,
+    telemetry::{Arrival, Observation, Subject},
     vocabulary::{Capability, Revision},
     wire::{ErrorData, JsonObject},
 };
@@ -24,6 +33,7 @@ pub(crate) struct Input {
     /// What was read, if the handler is a resource's.
     pub(crate) uri: String,
     pub(crate) purpose: Purpose,
+    pub(crate) arrival: Arrival,
 }
 
 /// A handler, and how its outcome is to be put.
@@ -33,6 +43,7 @@ struct Invocation {
     revision: Revision,
     uri: String,
     purpose: Purpose,
+    observation: Observation,
 }
 
 /// Why a handler does not run.
@@ -57,12 +68,22 @@ impl Engine {
     ) -> Result<Served, ErrorData> {
         let in_flight = self.calls.take(&exchange.origin.sender.owner, 1)?;
         let (revision, uri) = (exchange.origin.revision(), std::mem::take(&mut input.uri));
-        let invocation = Invocation {
+        let (purpose, arrival) = (input.purpose, std::mem::take(&mut input.arrival));
+        let mut invocation = Invocation {
             engine: self.clone(),
             entry: entry.clone(),
             revision,
             uri,
-            purpose: input.purpose,
+            purpose,
+            observation: Observation::default(),
+        };
+        invocation.observation = match purpose {
+            // A retry goes on in the span of the handler that waits for it.
+            Purpose::Result if input.state.is_none() || entry.handler.replay => {
+                let uri = Some(&*invocation.uri).filter(|it| !it.is_empty());
+                Observation::begin(arrival, entry.subject(invocation.kind(), uri, &exchange.origin))
+            }
+            _ => Observation::within_current(),
         };
         if entry.handler.kind != Kind::Resource {
             entry.inputs.drop_additions(&mut input.arguments, &self.server.ignored_arguments);
@@ -70,17 +91,33 @@ impl Engine {
         match invocation.begin(input, &exchange.origin) {
             Ok(begun) => Ok(invocation.go_on(begun, exchange, in_flight)),
             Err(Stop::Failure(error)) => invocation.conclude(Some(Err(error))).map(Served::Now),
-            Err(Stop::Protocol(error)) => Err(error),
+            Err(Stop::Protocol(error)) => invocation.ended(Err(error)),
         }
     }
 
+    /// What a request needs before its handler may run.
+    pub(super) fn gate(&self, entry: &Entry, origin: &Origin) -> Result<(), Error> {
+        let admitted = entry
+            .clearance
+            .admit(origin.caller(), &self.hub.implications)
+            .map_err(Error::challenged);
+        let negotiated =
+            || origin.negotiation().require(entry.handler.required_needs()).map_err(Error::refused);
+        admitted
+            .and_then(|()| if entry.is_silent { Ok(()) } else { negotiated() })
+            .map_err(|error| error.context(format!("`{}` cannot run", entry.name)))
+    }
+
     /// A small call is bounded by the limit on calls. It is counted only when room is short.
-    pub(super) fn hold(&self, input: &Input, owner: &Owner) -> Result<Option<Share>, ErrorData> {
+    pub(super) fn hold(&self, input: &Input, origin: &Origin) -> Result<Option<Share>, ErrorData> {
         const SMALL_BYTES: usize = 4096;
         let state = input.state.as_ref().map_or(0, String::len);
-        let bytes = input.arguments.bytes() + bytes_of(input.answers.iter()) + state;
+        let bytes = input.arguments.bytes()
+            + bytes_of(input.answers.iter())
+            + state
+            + origin.meta.as_ref().map_or(0, |it| bytes_of(it.iter()));
         (bytes > SMALL_BYTES || self.held.is_tight())
-            .then(|| self.held.take(owner, bytes))
+            .then(|| self.held.take(&origin.sender.owner, bytes))
             .transpose()
     }
 }
@@ -93,25 +130,23 @@ enum Begun {
 }
 
 impl Invocation {
-    fn begin(&self, input: Input, origin: &Origin) -> Result<Begun, Stop> {
-        let (Self { engine, entry, .. }, handler) = (self, self.entry.handler);
+    fn begin(&mut self, input: Input, origin: &Origin) -> Result<Begun, Stop> {
+        let (Self { engine, entry, .. }, handler) = (&*self, self.entry.handler);
         let is_live = self.is_live();
         if is_live && input.state.is_some() {
             let problem = format!("revision {} has no `requestState`", self.revision);
             return Err(ErrorData::invalid_params(problem, None).into());
         }
-        let cannot_run =
-            |error: Error| Stop::Failure(error.context(format!("`{}` cannot run", entry.name)));
-        let admitted = entry.clearance.admit(origin.caller(), &engine.hub.implications);
-        admitted.map_err(|challenge| cannot_run(Error::challenged(challenge)))?;
-        let bytes = engine.hold(&input, &origin.sender.owner)?;
-        if entry.is_silent && input.state.is_none() {
+        let is_resumed = input.state.is_some() && !handler.replay;
+        let is_wrapped = engine.wraps_calls() || entry.has_stages;
+        // Layers stand outside the gate, but a retry finds them waiting.
+        if !is_wrapped || is_resumed {
+            engine.gate(entry, origin).map_err(Stop::Failure)?;
+        }
+        let bytes = engine.hold(&input, origin)?;
+        if entry.is_silent && !is_wrapped && input.state.is_none() {
             return Ok(Begun::Silent(self.bind(input.arguments)?, origin.caller().cloned(), bytes));
         }
-        origin
-            .negotiation()
-            .require(handler.required_needs())
-            .map_err(|refusal| cannot_run(Error::refused(refusal)))?;
         let binding = self.binding(&input.arguments, origin);
         let (volunteered, transcript) = match input.state.as_deref() {
             Some(sealed) if handler.replay => {
@@ -119,33 +154,61 @@ impl Invocation {
             }
             Some(handle) => {
                 let run = engine.suspended.resume(handle, input.answers, origin, binding)?;
+                self.observation = run.call.observation.clone();
                 return Ok(Begun::Driven(run, binding));
             }
             None if is_live => (Answers::new(), None),
             None => (input.answers, handler.replay.then(Transcript::new)),
         };
-        let slots = self.bind(input.arguments)?;
         let becomes_task = input.state.is_none()
             && handler.uses(Capability::Tasks)
             && !handler.tool.manual_task
             && origin.negotiation().granted().contains(Capability::Tasks);
-        let task =
-            becomes_task.then(|| self.new_task(origin)).transpose().map_err(Stop::Failure)?;
-
-        let call = engine.new_call(entry, origin.clone());
+        let call = engine.new_call(entry, origin.clone(), self.observation.clone());
         call.mailbox().volunteered = volunteered;
         call.mailbox().transcript = transcript;
-        let run = engine.start(
-            entry,
-            self.purpose,
-            call,
-            slots,
-            (Some(engine.shutdown.work.token()), bytes),
-        );
+        let held = (Some(engine.shutdown.work.token()), bytes);
+        if is_wrapped {
+            return Ok(Begun::Driven(
+                self.start_wrapped(call, input.arguments, becomes_task, held),
+                binding,
+            ));
+        }
+        let slots = self.bind(input.arguments)?;
+        let task =
+            becomes_task.then(|| self.new_task(origin)).transpose().map_err(Stop::Failure)?;
+        let run = engine.start(entry, self.purpose, call, slots, held);
         Ok(match task {
             Some(task) => Begun::Task(run, task),
             None => Begun::Driven(run, binding),
         })
+    }
+
+    /// The arguments are mended first, so that a layer judges what the handler would get.
+    fn start_wrapped(
+        &self,
+        state: Arc<CallState>,
+        mut arguments: Arguments,
+        becomes_task: bool,
+        held: Held,
+    ) -> Run {
+        let (engine, entry) = (self.engine.clone(), self.entry.clone());
+        let mut call = Call::new(self.kind(), &entry.name, Some(entry.handler), state);
+        let problems = entry.inputs.mend(&mut arguments).err();
+        (call.arguments, call.uri) =
+            (arguments.into(), Some(self.uri.clone()).filter(|it| !it.is_empty()));
+        let stages = Stages { engine, entry, purpose: self.purpose, problems, becomes_task, held };
+        let layers = (Some(self.engine.shutdown.work.token()), None);
+        self.engine.start_wrapped(call, layers, Box::new(|call| Box::pin(stages.run(call))))
+    }
+
+    fn kind(&self) -> CallKind {
+        match self.entry.handler.kind {
+            _ if self.purpose == Purpose::Subscription => CallKind::Subscription,
+            Kind::Prompt => CallKind::Prompt,
+            Kind::Resource => CallKind::Resource,
+            Kind::Tool | Kind::Background => CallKind::Tool,
+        }
     }
 
     fn go_on(self, begun: Begun, exchange: Exchange, in_flight: Share) -> Served {
@@ -155,7 +218,7 @@ impl Invocation {
                 Box::pin(async move {
                     let body =
                         self.engine.body(&self.entry, self.purpose, (None, caller.as_ref()), slots);
-                    let outcome = catching(body).await;
+                    let outcome = catching(body.instrument(self.observation.span())).await;
                     drop((in_flight, bytes));
                     self.conclude(outcome.flatten())
                 }),
@@ -184,7 +247,11 @@ impl Invocation {
             let round = if self.is_live() {
                 Box::pin(live::drive(run, exchange, &engine.room, binding)).await
             } else if self.entry.handler.replay {
-                engine.replayer.drive(run, exchange, engine.limits(), binding).await?
+                match engine.replayer.drive(run, exchange, engine.limits(), binding).await {
+                    Ok(Round::Asks(asks)) => return self.ended(Ok(engine.input_required(&asks))),
+                    Ok(round) => round,
+                    Err(error) => return self.ended(Err(error)),
+                }
             } else {
                 engine.suspended.drive(run, exchange, binding).await
             };
@@ -227,20 +294,42 @@ impl Invocation {
         Binding::new(&address, arguments, &origin.sender.owner)
     }
 
-    fn bind(&self, arguments: Arguments) -> Result<Vec<Slot>, Stop> {
-        self.entry.inputs.bind(arguments).map_err(|problems| {
-            let problem = format!("invalid arguments for `{}`: {problems}", self.entry.name);
-            Stop::Failure(Error::invalid_arguments(problem))
+    fn bind(&self, mut arguments: Arguments) -> Result<Vec<Slot>, Stop> {
+        let inputs = &self.entry.inputs;
+        let slots = inputs.mend(&mut arguments).and_then(|()| inputs.typed(arguments));
+        slots.map_err(|problems| Stop::Failure(self.entry.wrong_arguments(&problems)))
+    }
+
+    fn conclude(&self, returned: Returned) -> Result<JsonObject, ErrorData> {
+        let Self { engine, entry, revision, uri, observation, .. } = self;
+        let _context = observation.span().entered();
+        let outcome = returned.unwrap_or_else(|| Err(Error::panicked(&entry.name)));
+        self.ended(match entry.handler.kind {
+            Kind::Prompt => engine.prompt_result(entry, outcome, *revision),
+            Kind::Resource => engine.resource_result(entry, outcome, uri, *revision),
+            Kind::Tool | Kind::Background => engine.tool_result(
+                (entry.reporter(), entry.outputs.as_ref()),
+                outcome,
+                *revision,
+                observation,
+            ),
         })
     }
 
-    fn conclude(&self, outcome: Outcome) -> Result<JsonObject, ErrorData> {
-        let Self { engine, entry, revision, uri, .. } = self;
-        let outcome = outcome.ok_or_else(|| entry.panicked())?;
-        match entry.handler.kind {
-            Kind::Prompt => engine.prompt_result(entry, outcome, *revision),
-            Kind::Resource => engine.resource_result(entry, outcome, uri, *revision),
-            Kind::Tool | Kind::Background => engine.tool_result(entry, outcome, *revision),
-        }
+    fn ended<T>(&self, result: Result<T, ErrorData>) -> Result<T, ErrorData> {
+        self.observation.end(&result);
+        result
+    }
+}
+
+impl Entry {
+    pub(super) fn subject<'a>(
+        &'a self,
+        kind: CallKind,
+        uri: Option<&'a str>,
+        origin: &Origin,
+    ) -> Subject<'a> {
+        let named = |kind| (self.handler.kind == kind).then_some(&*self.name);
+        origin.subject(kind.method(), named(Kind::Tool), named(Kind::Prompt), uri)
     }
 }

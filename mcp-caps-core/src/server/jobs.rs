@@ -1,27 +1,26 @@
-//! Starting the author's code: a handler's body, a function beside it, or a background job.
+//! Starting the author's code: a handler's body, or a background job.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio_util::task::task_tracker::TaskTrackerToken;
+use tracing::Instrument;
 
-use super::{Engine, catalog::Entry};
+use super::{Engine, entry::Entry};
 use crate::{
     asking::{drivers::Run, with_steps},
     handler::{
-        CallState, Caller, Client, Origin, Produced, Result, Signal, Typed,
-        hook_params::{Hook, HookInput},
-        param::Params,
+        CallState, Caller, Client, Origin, Produced, Result, Returned, Signal, param::Params,
     },
     manifest::{Driver, Kind, Role, Slot},
     quota::Share,
     scheduler::{self, Blocking, catching},
+    telemetry::Observation,
     vocabulary::{Capability, Negotiation, Revision},
-    wire::ErrorData,
 };
 
 /// A place in what a shutdown waits for, and the share of the held bytes that the arguments take.
-type Held = (Option<TaskTrackerToken>, Option<Share>);
+pub(super) type Held = (Option<TaskTrackerToken>, Option<Share>);
 
 /// Why a handler is run.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -48,9 +47,16 @@ impl Entry {
 }
 
 impl Engine {
-    pub(super) fn new_call(&self, entry: &Entry, origin: Origin) -> Arc<CallState> {
-        let (prefix, is_plain) = (entry.section.prefix.clone(), entry.shim.body.is_plain());
-        CallState::new(origin, self.hub.clone(), entry.clearance.clone(), prefix, is_plain)
+    pub(super) fn new_call(
+        &self,
+        entry: &Entry,
+        origin: Origin,
+        observation: Observation,
+    ) -> Arc<CallState> {
+        let mut call =
+            CallState::new(origin, self.hub.clone(), entry.clearance.clone(), observation);
+        (call.prefix, call.is_plain) = (entry.section.prefix.clone(), entry.shim.body.is_plain());
+        call.into()
     }
 
     /// What the handler returns, or `None` if its call is cancelled first.
@@ -65,7 +71,8 @@ impl Engine {
             return None;
         }
         let state = entry.section.state(&*self.server.state);
-        let mut params = Params { state, call, caller, slots: slots.iter_mut() };
+        let mut params =
+            Params { state, call, caller, spec: entry.spec.as_ref(), slots: slots.iter_mut() };
         let handler = match entry.shim.watching.filter(|_| purpose == Purpose::Subscription) {
             Some(watching) => watching(&mut params),
             None => entry.shim.body.start(params),
@@ -80,8 +87,6 @@ impl Engine {
         Some(outcome.map(|it| Produced { has_asked: call.mailbox().has_asked, ..it }))
     }
 
-    /// Runs a handler apart from its driver, which must go on sending while the handler blocks.
-    /// `held` is dropped when the handler has returned.
     pub(super) fn start(
         self: &Arc<Self>,
         entry: &Arc<Entry>,
@@ -90,34 +95,10 @@ impl Engine {
         slots: Vec<Slot>,
         held: Held,
     ) -> Run {
-        let (run, engine, entry) = (Run::new(call.clone()), self.clone(), entry.clone());
-        scheduler::start(entry.blocking(purpose), async move {
-            let outcome =
-                catching(engine.body(&entry, purpose, (Some(&call), call.origin.caller()), slots))
-                    .await;
-            drop(held);
-            call.mailbox().post(Signal::Ended(outcome.flatten()));
-        });
-        run
-    }
-
-    pub(super) async fn run_hook<T: Send + 'static>(
-        &self,
-        entry: &Entry,
-        hook: Hook<T>,
-        typed: Typed,
-        origin: &Origin,
-    ) -> Result<Vec<T>, ErrorData> {
-        let held = (self.calls.take(&origin.sender.owner, 1)?, self.shutdown.work.token());
-        let (state, section) = (Arc::clone(&self.server.state), entry.section.clone());
-        let call = self.new_call(entry, origin.clone());
-        let items = scheduler::run(Blocking::Possible, async move {
-            let _held = held;
-            let (state, slots) = (section.state(&*state), &mut Vec::new());
-            hook(HookInput { state, call: &call, typed: &typed, slots }).await
-        });
-        let items = items.await.ok_or_else(|| entry.panicked())?;
-        items.map_err(|error| entry.rpc_error(&error, origin.revision()))
+        let (engine, entry) = (self.clone(), entry.clone());
+        launch(call.clone(), entry.blocking(purpose), held, async move {
+            engine.body(&entry, purpose, (Some(&call), call.origin.caller()), slots).await
+        })
     }
 
     /// Starts the `#[background]` jobs. They are cancelled when the server closes.
@@ -125,7 +106,7 @@ impl Engine {
         for entry in self.catalog.of_kind(Kind::Background) {
             let nobody =
                 Client::new(Negotiation::new(Revision::V2026_07_28, json!({})), Value::Null);
-            let call = self.new_call(entry, Origin::new(nobody));
+            let call = self.new_call(entry, Origin::new(nobody), Observation::default());
             let slots = entry.handler.parameters.iter().map(|_| None).collect();
             let can_stop = !entry.shim.body.is_plain()
                 || entry.handler.parameters.iter().any(|it| matches!(it.role, Role::Context));
@@ -145,4 +126,21 @@ impl Engine {
             });
         }
     }
+}
+
+/// Runs `work` apart from its driver, which must go on sending while it blocks. `held` is dropped
+/// when it has returned.
+pub(super) fn launch(
+    call: Arc<CallState>,
+    blocking: Blocking,
+    held: Held,
+    work: impl Future<Output = Returned> + Send + 'static,
+) -> Run {
+    let run = Run::new(call.clone());
+    scheduler::start(blocking, async move {
+        let returned = catching(work.instrument(call.observation.span())).await;
+        drop(held);
+        call.mailbox().post(Signal::Ended(returned.flatten()));
+    });
+    run
 }

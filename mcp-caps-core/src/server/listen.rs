@@ -14,9 +14,8 @@ use super::{
 use crate::{
     Lock,
     asking::drivers::{Exchange, Outbound},
-    handler::{Changed, Interests, Listener, Origin},
+    handler::{Changed, Interests, Listener, Origin, Subscription},
     manifest::Kind,
-    quota::Share,
     schema::Object,
     vocabulary::Feature,
     wire::{Challenge, ErrorData, JsonObject, meta, not_served},
@@ -48,12 +47,15 @@ pub(super) fn forward_changes(connection: &Connection) {
     }
 }
 
-pub(super) fn subscribe(request: Request<'_>) -> Result<Served, ErrorData> {
+pub(super) fn subscribe(mut request: Request<'_>) -> Result<Served, ErrorData> {
+    request.keep_meta()?;
     let (engine, listener) = (request.engine.clone(), subscriber(&request)?.clone());
     let (uri, origin) = (request.params.members.text("uri")?.into_owned(), request.origin);
-    let bytes = engine.room_for(&uri, &origin)?;
+    let subscription = engine.subscription(&uri, &origin)?;
     let add = move |engine: &Engine, uri: &str| {
-        engine.add_uri(&mut listener.interests.locked(), uri, bytes).map(|()| JsonObject::default())
+        engine
+            .add_uri(&mut listener.interests.locked(), uri, subscription)
+            .map(|()| JsonObject::default())
     };
     if !engine.has_private_resources() {
         return add(&engine, &uri).map(Served::Now);
@@ -69,7 +71,10 @@ pub(super) fn unsubscribe(request: Request<'_>) -> Result<Served, ErrorData> {
     Ok(Served::Now(JsonObject::default()))
 }
 
-pub(super) fn listen(request: Request<'_>) -> Result<Served, ErrorData> {
+pub(super) fn listen(mut request: Request<'_>) -> Result<Served, ErrorData> {
+    if request.engine.has_private_resources() {
+        request.keep_meta()?;
+    }
     let (engine, revision) = (request.engine.clone(), request.origin.revision());
     let mut filter: SubscriptionFilter = request.params.members.required("notifications")?;
     let mut interests = Interests::default();
@@ -86,7 +91,7 @@ pub(super) fn listen(request: Request<'_>) -> Result<Served, ErrorData> {
     let (uris, origin) = (filter.resource_subscriptions.iter().flatten(), &request.origin);
     engine.admit_subscriber(uris.clone().map(String::as_str), origin.caller())?;
     for uri in uris {
-        engine.add_uri(&mut interests, uri, engine.room_for(uri, origin)?)?;
+        engine.add_uri(&mut interests, uri, engine.subscription(uri, origin)?)?;
     }
     let open = engine.streams.take(&origin.sender.owner, 1)?;
     // This precedes the acknowledgement, so that no change falls between the two.
@@ -127,19 +132,33 @@ fn subscriber<'a>(request: &Request<'a>) -> Result<&'a Arc<Listener>, ErrorData>
 }
 
 impl Engine {
-    fn room_for(&self, uri: &str, origin: &Origin) -> Result<Share, ErrorData> {
+    fn subscription(&self, uri: &str, origin: &Origin) -> Result<Subscription, ErrorData> {
         const LONGEST_URI: usize = 8192;
         if uri.len() > LONGEST_URI {
             let problem = format!("a subscribed URI can have at most {LONGEST_URI} bytes");
             return Err(ErrorData::invalid_params(problem, None));
         }
         // It is kept as it was spelled and decoded, and waits in two more copies once it has changed.
-        self.held.take(&origin.sender.owner, 4 * (uri.len() + 64))
+        let _bytes = self.held.take(&origin.sender.owner, 4 * (uri.len() + 64))?;
+        let served = self.has_private_resources().then(|| self.catalog.serving(uri)).flatten();
+        let clearance = served.map_or_default(|(entry, _)| {
+            entry.clearance.clone().with_held(
+                entry.handler.optional_scopes(),
+                origin.caller(),
+                &self.hub.implications,
+            )
+        });
+        Ok(Subscription { caller: origin.caller().cloned(), clearance, _bytes })
     }
 
-    fn add_uri(&self, interests: &mut Interests, uri: &str, bytes: Share) -> Result<(), ErrorData> {
+    fn add_uri(
+        &self,
+        interests: &mut Interests,
+        uri: &str,
+        subscription: Subscription,
+    ) -> Result<(), ErrorData> {
         let most = self.limits().subscriptions;
-        interests.subscribe(uri, bytes, most).ok_or_else(|| {
+        interests.subscribe(uri, subscription, most).ok_or_else(|| {
             ErrorData::internal_error(
                 format!("this is past the limit of {most} subscribed URIs"),
                 None,

@@ -6,7 +6,7 @@ use rmcp::model::{
 };
 use serde_json::json;
 
-use super::{catalog::Entry, results::mime};
+use super::{entry::Entry, results::mime};
 use crate::{
     handler::Instance,
     manifest::Kind,
@@ -40,13 +40,16 @@ impl Entry {
     }
 
     pub(crate) fn tool(&self, revision: Revision) -> Tool {
-        let (handler, options) = (self.handler, self.handler.tool);
+        let (handler, spec) = (self.handler, self.spec.as_ref());
+        let options = spec.map_or(*handler.tool, |it| it.over(handler.tool));
+        let own_title = spec.map_or(handler.title, |it| it.title.as_deref());
         // Some hosts refuse a tool that has no description.
-        let description = text(handler.description).or(handler.title.map(Into::into));
+        let description = text(spec.map_or(handler.description, |it| &it.description))
+            .or(own_title.map(Into::into));
         let description = Some(description.unwrap_or_else(|| self.name.clone()).into());
         let mut tool = Tool::new_with_raw(self.name.clone(), description, self.inputs.listed());
         // 2025-03-26 has a title only among the annotations.
-        let early_title = handler.title.filter(|_| !revision.has_titles()).map(Into::into);
+        let early_title = own_title.filter(|_| !revision.has_titles()).map(Into::into);
         let hints = ToolAnnotations::from_raw(
             early_title,
             options.read_only,
@@ -59,7 +62,7 @@ impl Entry {
         tool.output_schema =
             self.outputs.as_ref().and_then(|it| it.listed(revision)).map(Into::into);
         (tool.title, tool.icons, tool.meta) =
-            (title(handler.title, revision), icons(handler.icons, revision), self.listed_meta());
+            (title(own_title, revision), icons(handler.icons, revision), self.listed_meta());
         tool
     }
 

@@ -4,23 +4,28 @@ use std::{borrow::Cow, sync::Arc};
 
 use super::{
     Engine,
-    catalog::Entry,
+    entry::Entry,
     request::{Request, Served},
     results::with_cache_hints,
 };
 use crate::{
     digest::hex_digest,
-    handler::{Origin, Typed},
+    handler::Origin,
     manifest::Kind,
     vocabulary::Revision,
     wire::{ErrorData, JsonObject, Text, json_text},
 };
 
-pub(super) fn tools(request: Request<'_>) -> Result<Served, ErrorData> {
-    let (engine, revision) = (request.engine, request.origin.revision());
-    let own = engine.listed(Kind::Tool, &request.origin)?.map(|it| Cow::from(it.listed(revision)));
-    let mounted = engine.mounted.listed(revision).map(|it| json_text(&it).into());
-    Ok(Served::Now(Page::asked("tools", &request)?.of(engine, own.chain(mounted))))
+pub(super) fn tools(mut request: Request<'_>) -> Result<Served, ErrorData> {
+    let page = Page::asked("tools", &request);
+    if request.engine.families.is_empty() {
+        return request.engine.tools(page, &request.origin, &[]).map(Served::Now);
+    }
+    request.keep_meta()?;
+    let (engine, origin) = (request.engine.clone(), request.origin);
+    Ok(Served::later(
+        async move { engine.tools(page, &origin, &engine.run_time_tools(&origin).await?) },
+    ))
 }
 
 pub(super) fn prompts(request: Request<'_>) -> Result<Served, ErrorData> {
@@ -38,7 +43,8 @@ pub(super) fn templates(request: Request<'_>) -> Result<Served, ErrorData> {
     Ok(Served::Now(Page::asked("resourceTemplates", &request)?.of(engine, templates)))
 }
 
-pub(super) fn resources(request: Request<'_>) -> Result<Served, ErrorData> {
+pub(super) fn resources(mut request: Request<'_>) -> Result<Served, ErrorData> {
+    request.keep_meta()?;
     let engine = request.engine.clone();
     let entries: Vec<_> = engine.listed(Kind::Resource, &request.origin)?.cloned().collect();
     let (page, origin) = (Page::asked("resources", &request)?, request.origin);
@@ -50,7 +56,7 @@ pub(super) fn resources(request: Request<'_>) -> Result<Served, ErrorData> {
             } else if let Some(list) = entry.shim.instances
                 && engine.is_cleared(entry, &origin)
             {
-                for instance in engine.run_hook(entry, list, Typed::default(), &origin).await? {
+                for instance in engine.run_list(entry, list, &origin).await?.items {
                     let resource = entry.instance(instance, origin.revision())?;
                     if engine.is_readable(&resource.uri) {
                         resources.push(json_text(&resource).into());
@@ -66,8 +72,22 @@ pub(super) fn resources(request: Request<'_>) -> Result<Served, ErrorData> {
 }
 
 impl Engine {
-    fn is_cleared(&self, entry: &Entry, origin: &Origin) -> bool {
+    pub(super) fn is_cleared(&self, entry: &Entry, origin: &Origin) -> bool {
         entry.clearance.admit(origin.caller(), &self.hub.implications).is_ok()
+    }
+
+    fn tools(
+        &self,
+        page: Result<Page, ErrorData>,
+        origin: &Origin,
+        run_time: &[Arc<Entry>],
+    ) -> Result<JsonObject, ErrorData> {
+        let revision = origin.revision();
+        let own = self
+            .listed(Kind::Tool, origin)?
+            .chain(run_time.iter().filter(|it| self.is_shown(it, origin)));
+        let mounted = self.mounted.listed(revision).map(|it| json_text(&it).into());
+        Ok(page?.of(self, own.map(|it| Cow::from(it.listed(revision))).chain(mounted)))
     }
 
     fn listed<'a>(
@@ -76,17 +96,16 @@ impl Engine {
         origin: &'a Origin,
     ) -> Result<impl Iterator<Item = &'a Arc<Entry>>, ErrorData> {
         self.require_kind(kind)?;
-        let is_usable = |entry: &Entry| {
-            let is_negotiated =
-                || origin.negotiation().require(entry.handler.required_needs()).is_ok();
+        Ok(self.catalog.of_kind(kind).filter(|it| self.is_shown(it, origin)))
+    }
+
+    fn is_shown(&self, entry: &Entry, origin: &Origin) -> bool {
+        let is_negotiated = || origin.negotiation().require(entry.handler.required_needs()).is_ok();
+        let is_usable = || {
             self.is_cleared(entry, origin)
                 && (!origin.revision().has_handshake() || is_negotiated())
         };
-        let hides = self.server.hides_unusable;
-        Ok(self
-            .catalog
-            .of_kind(kind)
-            .filter(move |it| self.hub.is_enabled(it.index) && (!hides || is_usable(it))))
+        self.hub.is_enabled(entry.index) && (!self.server.hides_unusable || is_usable())
     }
 }
 

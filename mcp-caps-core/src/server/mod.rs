@@ -1,12 +1,15 @@
 //! From a decoded message to its reply. Nothing here knows a transport.
 
+mod around;
 mod batch;
 mod catalog;
 mod complete;
 mod connection;
 mod dispatch;
 mod engine;
+mod entry;
 mod handlers;
+mod hooks;
 mod identify;
 mod in_flight;
 mod invoke;
@@ -15,9 +18,13 @@ mod lifecycle;
 mod listen;
 mod listing;
 mod lists;
+mod mounted;
+mod reporter;
 mod request;
 mod results;
+mod run_time_tools;
 mod settings;
+mod stages;
 mod subscribers;
 mod tasks;
 

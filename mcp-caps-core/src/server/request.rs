@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use tracing::Instrument;
 
 use super::{Connection, Engine, in_flight::Ticket};
 use crate::{
@@ -34,7 +35,7 @@ impl Served {
     pub(super) fn later(
         work: impl Future<Output = Result<JsonObject, ErrorData>> + Send + 'static,
     ) -> Self {
-        Self::Later(Box::pin(work))
+        Self::Later(Box::pin(work.in_current_span()))
     }
 
     /// Does the work as part of the task that awaits it, as far as that cannot block.
@@ -51,6 +52,12 @@ impl Served {
 }
 
 impl Request<'_> {
+    /// Keeps the `_meta` for the author's code, which may read it after the message has gone.
+    pub(super) fn keep_meta(&mut self) -> Result<(), ErrorData> {
+        self.origin.meta = Some(self.params.meta.to_object()?.into());
+        Ok(())
+    }
+
     pub(super) fn into_exchange(self) -> Exchange {
         Exchange { origin: self.origin, outbound: self.ticket.channel.clone() }
     }

@@ -7,42 +7,18 @@ use rmcp::model::{ContentBlock, PromptMessage, ResourceContents};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{Engine, catalog::Entry};
+use super::{Engine, entry::Entry, reporter::Reporter};
 use crate::{
     asking::drivers::InputRequired,
     handler::{Data, Error, ErrorKind, Produced},
-    manifest::{Carried, Handler},
+    manifest::{Carried, Handler, Outputs},
     schema::{Object, excerpt},
-    vocabulary::{APP_MIME, Refusal, Revision},
+    telemetry::Observation,
+    vocabulary::{APP_MIME, Revision},
     wire::{ErrorCode, ErrorData, JsonObject},
 };
 
 impl Entry {
-    /// The error for anything but a tool, which reports most failures as results.
-    pub(super) fn rpc_error(&self, error: &Error, revision: Revision) -> ErrorData {
-        let message = self.public_text(error);
-        match (error.refusal(), error.kind()) {
-            _ if let Some((code, data)) = error.code_and_data() => {
-                ErrorData::new(*code, message, data.clone())
-            }
-            (Some(refusal), _) if !revision.has_handshake() => missing_capability(message, refusal),
-            (_, ErrorKind::NotNegotiated) => ErrorData::invalid_request(message, None),
-            (_, ErrorKind::InvalidArguments | ErrorKind::NotFound) => {
-                ErrorData::invalid_params(message, None)
-            }
-            _ => ErrorData::internal_error(message, None),
-        }
-    }
-
-    fn public_text(&self, error: &Error) -> String {
-        if error.has_source() {
-            tracing::warn!(handler = self.name, %error, "a handler failed");
-        }
-        error.public_text(&self.name, |source| {
-            self.section.manifest.exposed.iter().any(|is| is(source))
-        })
-    }
-
     /// Hosts read an app's sandbox settings from the contents, not from the listing.
     fn with_own_meta(&self, mut contents: ResourceContents, read: &str) -> ResourceContents {
         if let ResourceContents::TextResourceContents { uri, meta, .. }
@@ -55,32 +31,31 @@ impl Entry {
         }
         contents
     }
-
-    pub(super) fn panicked(&self) -> ErrorData {
-        ErrorData::internal_error(format!("`{}` failed", self.name), None)
-    }
 }
 
 impl Engine {
     pub(super) fn tool_result(
         &self,
-        entry: &Entry,
+        (reporter, outputs): (Reporter<'_>, Option<&Outputs>),
         mut outcome: Result<Produced, Error>,
         revision: Revision,
+        observation: &Observation,
     ) -> Result<JsonObject, ErrorData> {
         let own_meta = outcome.as_mut().ok().and_then(|it| it.meta.take());
-        let error = match outcome.and_then(|it| tool_success(entry, it, revision)) {
+        let error = match outcome.and_then(|it| tool_success(reporter.name, outputs, it, revision))
+        {
             Ok(result) => return Ok(self.completed(result, own_meta.map(|it| *it), revision)),
             Err(error) => error,
         };
-        if error.code_and_data().is_some()
+        if error.is_of_protocol()
             || error.refusal().is_some() && !revision.has_handshake()
             || error.kind() == ErrorKind::InvalidArguments
                 && !revision.has_argument_errors_as_results()
         {
-            return Err(entry.rpc_error(&error, revision));
+            return Err(reporter.rpc_error(&error, revision));
         }
-        let content = vec![ContentBlock::text(entry.public_text(&error))];
+        observation.end_as_tool_error();
+        let content = vec![ContentBlock::text(reporter.public_text(&error))];
         let result = JsonObject::default().with("content", &content).with("isError", &true);
         Ok(self.completed(result, None, revision))
     }
@@ -91,7 +66,7 @@ impl Engine {
         outcome: Result<Produced, Error>,
         revision: Revision,
     ) -> Result<JsonObject, ErrorData> {
-        let mut produced = outcome.map_err(|it| entry.rpc_error(&it, revision))?;
+        let mut produced = outcome.map_err(|it| entry.reporter().rpc_error(&it, revision))?;
         let own_meta = produced.meta.take().map(|it| *it);
         let messages = produced
             .into_messages()
@@ -110,8 +85,10 @@ impl Engine {
         revision: Revision,
     ) -> Result<JsonObject, ErrorData> {
         let produced = outcome.map_err(|error| match error.kind() {
-            ErrorKind::NotFound => resource_not_found(entry.public_text(&error), uri, revision),
-            _ => entry.rpc_error(&error, revision),
+            ErrorKind::NotFound if !error.is_of_protocol() => {
+                resource_not_found(entry.reporter().public_text(&error), uri, revision)
+            }
+            _ => entry.reporter().rpc_error(&error, revision),
         })?;
         let options = &entry.handler.resource;
         let (own, caption) = match (produced.data, produced.text) {
@@ -139,7 +116,7 @@ impl Engine {
         let (ttl, is_public) = if produced.has_asked {
             (Duration::ZERO, false)
         } else {
-            (ttl, options.cache_public && !entry.is_private)
+            (ttl, options.cache_public && !entry.is_private && self.server.layers.is_none())
         };
         let result = with_cache_hints(result, ttl, is_public, revision);
         Ok(self.completed(result, produced.meta.map(|it| *it), revision))
@@ -180,22 +157,23 @@ impl Engine {
 const USUAL_BYTES: usize = 256;
 
 fn tool_success(
-    entry: &Entry,
+    name: &str,
+    outputs: Option<&Outputs>,
     mut produced: Produced,
     revision: Revision,
 ) -> Result<JsonObject, Error> {
     let mut structured = produced.structured.take().filter(|_| revision.has_structured_output());
     let mut is_wrapped =
         structured.as_ref().is_some_and(|it| revision.wraps_output() && !it.is_object());
-    if let Some(outputs) = &entry.outputs
+    if let Some(outputs) = outputs
         && let Some(carried) = outputs.carried_on(revision)
         && let Some(data) = produced.data.take()
     {
         let text = data.into_json();
         let mut json: Value = serde_json::from_str(&text)?;
         outputs.shape.verify(&mut json).map_err(|problems| {
-            tracing::error!(handler = entry.name, %problems, "a tool's output does not fit its schema");
-            Error::msg(format!("`{}` ran, but its output does not fit its own schema", entry.name))
+            tracing::error!(handler = name, %problems, "a tool's output does not fit its schema");
+            Error::msg(format!("`{name}` ran, but its output does not fit its own schema"))
         })?;
         produced.data = Some(Data::Json(text));
         (structured, is_wrapped) = (Some(json.into()), carried == Carried::Wrapped);
@@ -273,11 +251,6 @@ pub(super) fn with_cache_hints(
     result
         .with("ttlMs", &u64::try_from(ttl.as_millis()).unwrap_or(u64::MAX))
         .with("cacheScope", if is_public { "public" } else { "private" })
-}
-
-pub(super) fn missing_capability(message: String, refusal: &Refusal) -> ErrorData {
-    let data = json!({ "requiredCapabilities": refusal.required_capabilities() });
-    ErrorData::new(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY, message, Some(data))
 }
 
 pub(super) fn resource_not_found(message: String, uri: &str, revision: Revision) -> ErrorData {

@@ -1,9 +1,13 @@
 use std::{io, sync::Arc, time::Duration};
 
+use tower_layer::Layer;
+use tower_service::Service;
+
 use crate::{
     Limits,
-    handler::Caller,
+    handler::{self, Caller},
     manifest::{Compatibility, Kind, Manifest, SavedManifest, Serve, SetupError, State, Verdict},
+    middleware::{Call, Next, Outcome},
     rmcp_bridge::MountedTools,
     vocabulary::Negotiation,
 };
@@ -19,6 +23,8 @@ pub struct Server {
     pub(super) hides_unusable: bool,
     pub(super) ignored_arguments: Vec<String>,
     pub(super) state_secrets: Option<String>,
+    pub(super) layers: Option<Next>,
+    pub(super) timeout: Option<Duration>,
     pub(crate) local_caller: Option<Caller>,
 }
 
@@ -57,6 +63,8 @@ impl Server {
             hides_unusable: false,
             ignored_arguments: Vec::new(),
             state_secrets: None,
+            layers: None,
+            timeout: None,
             local_caller: None,
         }
     }
@@ -77,6 +85,32 @@ impl Server {
     #[must_use]
     pub fn cache_lists_for(self, list_ttl: Duration) -> Self {
         Self { list_ttl, ..self }
+    }
+
+    /// Puts a tower layer, such as one from [`from_fn`](crate::middleware::from_fn), around each call
+    /// of a tool, prompt, read and completion. It goes outside the layers that were added before.
+    #[must_use]
+    pub fn layer<L>(self, layer: L) -> Self
+    where
+        L: Layer<
+                Next,
+                Service: Service<Call, Response = handler::Result<Outcome>, Future: Send>
+                             + Clone
+                             + Send
+                             + Sync
+                             + 'static,
+            >,
+        <L::Service as Service<Call>>::Error: Into<Box<dyn std::error::Error + Send + Sync>>,
+    {
+        let inner = self.layers.unwrap_or_else(Next::innermost);
+        Self { layers: Some(Next::of(layer.layer(inner))), ..self }
+    }
+
+    /// Fails a call that has worked for this long, unless its handler has `timeout_secs` or it has
+    /// become a task. The wait for an answer does not count. By default there is no limit.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
     }
 
     /// Names who is calling on stdio and in the test kit, where there is no token. It never applies

@@ -31,21 +31,24 @@ impl Outbound for Mute {
 impl Engine {
     /// Whether some subscriptions are checked.
     pub(super) fn has_private_resources(&self) -> bool {
-        self.catalog.has_private_resources
+        self.catalog.has_private_resources || self.server.layers.is_some()
     }
 
     pub(super) fn listener(&self, interests: Interests) -> Arc<Listener> {
         let catalog = self.has_private_resources().then(|| self.catalog.clone());
+        let is_layered = self.server.layers.is_some();
         self.hub.listen(
             interests,
             catalog.map(|it| {
-                Box::new(move |changed: &str, heard: &str| it.is_same_resource(changed, heard)) as _
+                Box::new(move |changed: &str, heard: &str| {
+                    it.is_same_resource(changed, heard, is_layered)
+                }) as _
             }),
         )
     }
 
     /// One challenge for all that these resources require.
-    pub(crate) fn admit_subscriber<'a>(
+    pub(super) fn admit_subscriber<'a>(
         &self,
         uris: impl Iterator<Item = &'a str>,
         caller: Option<&Caller>,
@@ -65,7 +68,7 @@ impl Engine {
         origin: &Origin,
     ) -> Result<(), ErrorData> {
         let (entry, variables) = self.find_resource(uri, origin.revision())?;
-        if !entry.is_guarded() {
+        if !entry.is_guarded() && self.server.layers.is_none() {
             return Ok(());
         }
         let input = Input {
@@ -82,9 +85,11 @@ impl Engine {
 impl Catalog {
     /// Subscriptions match loosely, but two spellings that differ only in an escape or in case can
     /// be two people's resources.
-    fn is_same_resource(&self, changed: &str, subscribed: &str) -> bool {
+    fn is_same_resource(&self, changed: &str, subscribed: &str, is_layered: bool) -> bool {
         match [changed, subscribed].map(|uri| self.serving(uri)) {
-            [Some(one), Some(other)] if one.0.is_guarded() || other.0.is_guarded() => {
+            [Some(one), Some(other)]
+                if is_layered || one.0.is_guarded() || other.0.is_guarded() =>
+            {
                 (one.0.index, one.1) == (other.0.index, other.1)
             }
             [Some(_), Some(_)] => true,

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{
+    reporter::missing_capability,
     request::{Request, Served},
-    results::missing_capability,
 };
 use crate::{
     vocabulary::{Capability, Need, TASKS_ID},

@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{
     asking::drivers::{Run, client_gone, timed_out},
-    handler::{Error, Notice, Outcome, Signal},
+    handler::{Error, Notice, Returned, Signal},
     wire::{ErrorData, JsonObject},
 };
 
 /// Turns a handler's outcome into the result or the error that the call would have had.
-type Conclude = Box<dyn FnOnce(Outcome) -> Result<JsonObject, ErrorData> + Send>;
+type Conclude = Box<dyn FnOnce(Returned) -> Result<JsonObject, ErrorData> + Send>;
 
 impl TaskTable {
     /// Gives the task as it stood when it was created.
@@ -27,6 +27,7 @@ impl TaskTable {
         conclude: Conclude,
     ) -> JsonObject {
         let (this, NewTask { id, cancellation, description }) = (self.clone(), task);
+        run.call.mailbox().is_task = true;
         self.edit(&id, |record| record.standing = Some(run.call.standing.clone()));
         crate::spawn(self.shutdown.work.track_future(async move {
             let ending = tokio::select! {
@@ -52,7 +53,7 @@ impl TaskTable {
         description
     }
 
-    async fn drive(&self, id: &str, run: &mut Run) -> Outcome {
+    async fn drive(&self, id: &str, run: &mut Run) -> Returned {
         loop {
             let deadline = self.edit(id, |it| it.questions.iter().map(|it| it.0).min()).flatten();
             tokio::select! {

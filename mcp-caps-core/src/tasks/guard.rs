@@ -1,7 +1,6 @@
 use futures::future::BoxFuture;
-use tokio::sync::oneshot;
 
-use crate::handler::{Error, ErrorKind, Negotiated, Notice, Result, Signal, Tasks};
+use crate::handler::{Negotiated, Notice, Result, Tasks};
 
 impl<State> Tasks<State> {
     /// Sets the status message that the client sees when it polls.
@@ -22,13 +21,6 @@ impl<State> Tasks<State> {
     where
         State: Negotiated<Tasks>,
     {
-        let call = &self.call;
-        Box::pin(async move {
-            let (started, has_started) = oneshot::channel();
-            call.mailbox().post(Signal::StartTask(started));
-            has_started
-                .await
-                .map_err(|_| Error::new(ErrorKind::Cancelled, "the call was cancelled"))?
-        })
+        Box::pin(self.call.start_task())
     }
 }

@@ -34,7 +34,7 @@ impl fmt::Display for Challenge {
             write!(f, " with `{}`", self.required_scopes.join("` and `"))?;
         }
         f.write_str(match self.is_authenticated {
-            true => ": log in again, and grant that",
+            true => ", which this one was not granted",
             false => {
                 ", and there is none: on HTTP, log in to a server that has `--oauth-issuer` or \
                 middleware that supplies a `Caller`; on stdio, the server needs `Server::local_caller`"

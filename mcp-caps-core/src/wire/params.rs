@@ -11,7 +11,7 @@ use serde::{
 use serde_json::{Value, value::RawValue};
 
 use super::errors::invalid_params;
-use crate::schema::Arguments;
+use crate::schema::{Arguments, Compact, Object};
 
 /// Names within `_meta`.
 pub(crate) mod meta {
@@ -74,6 +74,13 @@ impl<'a> Members<'a> {
             Some(text) => Ok(text.into()),
             None => self.required::<String>(name).map(Into::into),
         }
+    }
+
+    pub(crate) fn to_object(&self) -> Result<Object, ErrorData> {
+        let read = |(name, json): (&str, &RawValue)| {
+            serde_json::from_str(json.get()).map(|Compact(it)| (name.into(), it))
+        };
+        self.iter().map(read).collect::<Result<_, _>>().map_err(invalid_params)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &'a RawValue)> {

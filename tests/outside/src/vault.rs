@@ -29,6 +29,16 @@ impl Vault {
     }
 
     #[tool]
+    async fn burn(_: &Allowed<Write>, user: &Elicitation) -> Result<&'static str> {
+        user.confirm("Burn it?").await.map(|()| "burnt")
+    }
+
+    #[resource("vault://draft")]
+    fn draft(may: &Maybe<Allowed<Write>>) -> Result<&'static str> {
+        may.require().map(|_| "empty")
+    }
+
+    #[tool]
     fn touch(updates: &ResourceUpdates) {
         updates.notify("vault://ledger");
     }

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::Run;
 use crate::{
     Limits,
-    handler::{Error, ErrorKind, Notice, Origin, Outcome, Question, Result, Signal},
+    handler::{Error, ErrorKind, Notice, Origin, Question, Result, Returned, Signal, Standing},
     vocabulary::{Capability, Need, Negotiation},
     wire::{ErrorData, JsonObject},
 };
@@ -19,6 +19,9 @@ use crate::{
 pub(crate) trait Outbound: Send + Sync {
     /// Waits first if the client is far behind.
     fn notify<'a>(&'a self, method: &'a str, params: JsonObject) -> BoxFuture<'a, ()>;
+
+    /// From here on, an answer counts only from a caller with this standing.
+    fn require(&self, _: &Arc<Standing>) {}
 
     /// Sends a request to the client. Dropping the future withdraws it.
     fn ask<'a>(&'a self, method: &'a str, params: Value)
@@ -32,7 +35,7 @@ pub(crate) struct Exchange {
 
 /// How a request ends.
 pub(crate) enum Round {
-    Ended(Outcome),
+    Ended(Returned),
     Asks(InputRequired),
     StartsTask(Run, oneshot::Sender<Result<()>>),
 }

@@ -40,6 +40,7 @@ pub(crate) async fn drive(
             }
             Signal::StartTask(_) => unreachable!("no handshake revision has tasks"),
             Signal::Questions(questions) => {
+                exchange.outbound.require(&run.call.standing);
                 let seat = Arc::new(room.seat(&exchange.origin.sender.owner, binding.bytes));
                 for question in gate(exchange.origin.negotiation(), questions) {
                     open.push(put(question, exchange, room, seat.clone()));

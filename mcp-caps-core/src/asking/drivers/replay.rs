@@ -36,10 +36,18 @@ impl Replayer {
         limits: &Limits,
         binding: Binding,
     ) -> Result<Round, ErrorData> {
-        let (run, questions) = match exchange.advance(run).await {
+        let (mut run, questions) = match exchange.advance(run).await {
             Ok(round) => return Ok(round),
             Err(waiting) => waiting,
         };
+        if run.call.mailbox().is_layered {
+            run.call.mailbox().is_asking = true;
+            run.call.stop();
+            match run.end().await {
+                Some(Ok(produced)) if produced.is_asking => {}
+                replaced => return Ok(Round::Ended(replaced)),
+            }
+        }
         run.call.cancel();
         let transcript = run.call.mailbox().transcript.take().unwrap_or_default();
         if transcript.keys().any(|identity| !run.call.mailbox().has_numbered(identity)) {

@@ -2,7 +2,7 @@ use std::{future::poll_fn, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, timeout_at};
 
-use crate::handler::{CallState, Notice, Signal};
+use crate::handler::{CallState, Notice, Returned, Signal};
 
 /// Progress goes out at this interval, after a burst of as many reports as fit into a second.
 const REPORT_INTERVAL: Duration = Duration::from_millis(50);
@@ -52,6 +52,15 @@ impl Run {
                 return report;
             }
             self.held = Some(report.into());
+        }
+    }
+
+    /// Passes over all signals but the last.
+    pub(crate) async fn end(&mut self) -> Returned {
+        loop {
+            if let Signal::Ended(returned) = self.next().await {
+                return returned;
+            }
         }
     }
 }

@@ -54,12 +54,13 @@ impl Authentication {
             if let Some(metadata) = protected.metadata(request).await {
                 return Err(metadata.into());
             }
-            let token = bearer(request)
-                .ok_or_else(|| self.unauthorized(None, "a bearer token is required"))?;
+            let token = bearer(request).ok_or_else(|| {
+                self.unauthorized(None, "a bearer token is required, in `Authorization`")
+            })?;
             return protected.caller(token).await.map(Some).map_err(|denial| match denial {
                 Denial::Invalid(reason) => self.unauthorized(Some("invalid_token"), reason),
                 Denial::Unavailable => {
-                    let problem = "the token cannot be verified while its issuer does not answer";
+                    let problem = "the token cannot be verified now, since its issuer cannot be asked: the server's log says why";
                     Rejection::new(StatusCode::SERVICE_UNAVAILABLE, problem).into_response().into()
                 }
             });

@@ -16,7 +16,7 @@ use super::{
     stream::{Purpose, Reader, Start, Stream},
 };
 use crate::{
-    handler::Sender,
+    handler::{Caller, Sender},
     manifest::SetupError,
     quota::Quota,
     server::{Connection, Engine, Server, is_handshake, no_batches, unsupported_revision},
@@ -105,11 +105,12 @@ impl Endpoint {
         let received =
             body::read(body, self.engine.limits(), (&self.uploads, &sender.owner)).await?;
         // Once the request is let go of, its connection can use the same buffer for the next.
+        let caller = sender.caller.clone();
         let posted = self.post(&{ parts }.headers, received, sender, session, accepted)?;
         let Some(Posted { reader, context, opened, refusal }) = posted else {
             return Ok(response::empty(StatusCode::ACCEPTED));
         };
-        let mut response = self.reply(reader, context, accepted).await;
+        let mut response = self.reply(reader, context, accepted, caller).await;
         if response.status() == StatusCode::BAD_REQUEST {
             *response.status_mut() = refusal;
         }
@@ -212,7 +213,13 @@ impl Endpoint {
     }
 
     /// Sends no header until it must, since a reply that comes alone has a status of its own.
-    async fn reply(&self, reader: Reader, context: Context, accepted: Accepted) -> Response {
+    async fn reply(
+        &self,
+        reader: Reader,
+        context: Context,
+        accepted: Accepted,
+        caller: Option<Caller>,
+    ) -> Response {
         let keep_alive = self.engine.limits().keep_alive;
         let patience = if accepted.events && context.is_primed() { PROMPTLY } else { keep_alive };
         match tokio::time::timeout(patience, reader.start()).await {
@@ -234,7 +241,10 @@ impl Endpoint {
         }
         let numbering = match &context {
             Context::InSession(visit) => Some(Numbering {
-                stream: visit.make_resumable(&reader.stream),
+                stream: visit.make_resumable(
+                    &reader.stream,
+                    caller.map_or_default(|it| self.engine.clearance_of(&it)),
+                ),
                 is_primed: context.is_primed(),
             }),
             Context::Alone(_) => None,
@@ -259,8 +269,8 @@ impl Endpoint {
                 return Err(Rejection::new(StatusCode::BAD_REQUEST, problem));
             }
         };
-        if stream == STANDALONE
-            && let Err(challenge) = visit.connection().admit_listener(sender.caller.as_ref())
+        if let Err(challenge) =
+            visit.clearance(stream).admit(sender.caller.as_ref(), &self.engine.hub.implications)
         {
             let refusal =
                 Rejection(StatusCode::FORBIDDEN, challenge.clone().into()).into_response();

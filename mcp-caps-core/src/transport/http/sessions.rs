@@ -12,6 +12,7 @@ use super::stream::{Purpose, Reader, Stream};
 use crate::{
     Limits, Lock,
     digest::unguessable_id,
+    handler::Clearance,
     quota::{Owner, Quota, Share},
     server::{Connection, Engine},
     wire::{ErrorData, Outlet},
@@ -47,8 +48,8 @@ pub(super) struct Session {
 }
 
 struct State {
-    /// Each finished one with its share of the bytes that all sessions keep.
-    streams: BTreeMap<StreamId, (Arc<Stream>, Option<Share>)>,
+    /// Each with what it takes to resume it, and once it has finished, its share of the bytes that all sessions keep.
+    streams: BTreeMap<StreamId, (Arc<Stream>, Clearance, Option<Share>)>,
     last_stream: StreamId,
     visits: usize,
     last_visit: Instant,
@@ -135,7 +136,7 @@ impl Session {
     fn forget_old_streams(&self, state: &mut State) {
         let mut read = 0;
         // Newest first, so that those are the ones that stay.
-        let forgotten = state.streams.iter_mut().rev().filter_map(|(id, (stream, share))| {
+        let forgotten = state.streams.iter_mut().rev().filter_map(|(id, (stream, _, share))| {
             let (at, is_read, bytes) = stream.finished()?;
             read += usize::from(is_read);
             let is_wanted = match is_read {
@@ -159,7 +160,7 @@ impl Visit {
     }
 
     /// Lets the client resume a call's stream, under the id that this gives.
-    pub(super) fn make_resumable(&self, stream: &Arc<Stream>) -> StreamId {
+    pub(super) fn make_resumable(&self, stream: &Arc<Stream>, clearance: Clearance) -> StreamId {
         stream.keep_for_resuming(KEPT_OF_A_CALL);
         let mut state = self.0.state.locked();
         // Now and then, so that a session with many calls under way does not look at all of them
@@ -169,8 +170,16 @@ impl Visit {
         }
         state.last_stream += 1;
         let id = state.last_stream;
-        state.streams.insert(id, (stream.clone(), None));
+        state.streams.insert(id, (stream.clone(), clearance, None));
         id
+    }
+
+    /// What a request needs to read that stream.
+    pub(super) fn clearance(&self, id: StreamId) -> Clearance {
+        if id == STANDALONE {
+            return self.0.connection.listening_clearance();
+        }
+        self.0.state.locked().streams.get(&id).map_or_default(|it| it.1.clone())
     }
 
     /// `None` if that stream has nothing more to say.

@@ -3,6 +3,7 @@
 mod cli;
 mod http;
 mod stdio;
+mod telemetry;
 
 use std::process::Command;
 
@@ -10,6 +11,17 @@ use serde_json::{Value, json};
 
 fn server() -> Command {
     Command::new(env!("CARGO_BIN_EXE_outside"))
+}
+
+/// Serves `app` until the tests end.
+fn serve_beside(listener: std::net::TcpListener, app: axum::Router) {
+    listener.set_nonblocking(true).unwrap();
+    std::thread::spawn(move || {
+        let serving = async {
+            axum::serve(caps::tokio::net::TcpListener::from_std(listener).unwrap(), app).await
+        };
+        caps::tokio::runtime::Runtime::new().unwrap().block_on(serving)
+    });
 }
 
 /// Numbered tries, 10 ms apart, for something that must come about in the end.

@@ -13,7 +13,6 @@ use axum::{
     Router,
     http::{HeaderMap, StatusCode, Uri},
 };
-use caps::tokio;
 use jsonwebtoken::{Algorithm, EncodingKey, Header, jwk::Jwk};
 use serde_json::{Value, json};
 
@@ -67,7 +66,6 @@ impl Issuer {
     /// Its URL ends in `path`, and its metadata is at `discovery` alone.
     pub fn start(path: &str, discovery: &'static str, key: &Key) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let keys = vec![json!({ "kty": "unheard of" }), json!({ "kty": "RSA" }), key.published()];
         let issuer = Self {
@@ -91,15 +89,7 @@ impl Issuer {
                 _ => Err(StatusCode::NOT_FOUND),
             })
         };
-        std::thread::spawn(move || {
-            tokio::runtime::Runtime::new().unwrap().block_on(async {
-                axum::serve(
-                    tokio::net::TcpListener::from_std(listener).unwrap(),
-                    Router::new().fallback(answer),
-                )
-                .await
-            })
-        });
+        crate::serve_beside(listener, Router::new().fallback(answer));
         issuer
     }
 

@@ -237,9 +237,40 @@ fn a_sessions_stream_needs_the_scopes_of_its_subscriptions_and_ends_with_its_tok
     let mut stream = request(deployed.address, "GET", &headers(&brief), "");
     assert_eq!(stream.next()["params"]["uri"], "vault://ledger");
     stream.lines().for_each(drop);
+
+    let (writer, mut to_draft) = (bearer(json!({ "scope": "vault:write" })), subscribe.clone());
+    to_draft["params"]["uri"] = "vault://draft".into();
+    assert_eq!(post(deployed.address, &headers(&writer), &to_draft).status, 200);
+    assert_eq!(request(deployed.address, "GET", &headers(&lasting), "").status, 403);
     assert!(
         attempts().any(|_| request(deployed.address, "GET", &headers(&brief), "").status == 401)
     );
+}
+
+#[test]
+fn a_weaker_token_can_neither_resume_a_call_nor_answer_its_question() {
+    let deployed = Deployment::new();
+    let [reader, writer] = [json!({}), json!({ "scope": "vault:write" })]
+        .map(|it| format!("Bearer {}", deployed.token(&it)));
+    let session = open_session(
+        deployed.address,
+        &[("authorization", &reader)],
+        &json!({ "elicitation": {} }),
+    );
+    let headers = |token| vec![("authorization", token), ("mcp-session-id", &*session)];
+    for (token, status, outcome) in [(&*reader, 403, "was not granted"), (&*writer, 200, "burnt")] {
+        let mut stream = post(deployed.address, &headers(&*writer), &call(1, "burn", &json!({})));
+        let (start, question) = (stream.event_id(), stream.next());
+        post(
+            deployed.address,
+            &headers(token),
+            &json!({ "jsonrpc": "2.0", "id": question["id"], "result": crate::yes() }),
+        );
+        assert!(text(&stream.next()).contains(outcome));
+        let resuming =
+            [("authorization", token), ("mcp-session-id", &session), ("last-event-id", &start)];
+        assert_eq!(request(deployed.address, "GET", &resuming, "").status, status);
+    }
 }
 
 #[test]

@@ -1,0 +1,131 @@
+//! The tools that a `#[tool(list = ..)]` handler names at run time.
+
+use std::{
+    collections::{HashMap, HashSet, hash_map},
+    sync::{Arc, Mutex, OnceLock},
+};
+
+use super::{Engine, entry::Entry};
+use crate::{
+    Lock,
+    handler::{Origin, ToolSpec},
+    manifest::Kind,
+    schema::excerpt,
+    wire::ErrorData,
+};
+
+/// One such handler.
+pub(super) struct Family {
+    entry: Arc<Entry>,
+    /// The last list, if it was the same for every caller, and the count of changes before it.
+    kept: Mutex<Option<(u64, Arc<Specs>)>>,
+}
+
+/// Each is compiled when it is first needed, so a call does not pay for the others.
+struct Specs {
+    in_order: Vec<(ToolSpec, OnceLock<Option<Arc<Entry>>>)>,
+    by_name: HashMap<String, usize>,
+}
+
+impl Family {
+    pub(super) fn of(entry: &Arc<Entry>) -> Option<Self> {
+        entry.is_family().then(|| Self { entry: entry.clone(), kept: Mutex::default() })
+    }
+
+    fn tool(&self, specs: &Specs, at: usize) -> Option<Arc<Entry>> {
+        let (spec, compiled) = &specs.in_order[at];
+        let compile =
+            || self.entry.for_spec(spec).inspect_err(|problem| leave_out(spec.name(), problem));
+        compiled.get_or_init(|| compile().ok().map(Arc::new)).clone()
+    }
+
+    fn named(&self, specs: &Specs, name: &str) -> Option<Arc<Entry>> {
+        self.tool(specs, *specs.by_name.get(name.strip_prefix(&self.entry.section.prefix)?)?)
+    }
+}
+
+fn leave_out(name: &str, problem: &str) {
+    tracing::warn!(tool = excerpt(name), problem, "left out a run-time tool");
+}
+
+impl Engine {
+    fn families_of<'a>(&'a self, origin: &'a Origin) -> impl Iterator<Item = &'a Family> {
+        self.families
+            .iter()
+            .filter(|it| self.hub.is_enabled(it.entry.index) && self.is_cleared(&it.entry, origin))
+    }
+
+    fn kept_specs(&self, family: &Family) -> Option<Arc<Specs>> {
+        let kept = family.kept.locked();
+        kept.as_ref().filter(|it| it.0 == self.hub.tool_changes()).map(|it| it.1.clone())
+    }
+
+    async fn specs(
+        self: &Arc<Self>,
+        family: &Family,
+        origin: &Origin,
+    ) -> Result<Arc<Specs>, ErrorData> {
+        if let Some(kept) = self.kept_specs(family) {
+            return Ok(kept);
+        }
+        let (entry, changes) = (&family.entry, self.hub.tool_changes());
+        let listed =
+            self.run_list(entry, entry.shim.specs.expect("it is a family"), origin).await?;
+        let mut specs =
+            Specs { in_order: Vec::new(), by_name: HashMap::with_capacity(listed.items.len()) };
+        for spec in listed.items {
+            let name = format!("{}{}", entry.section.prefix, spec.name());
+            let is_declared = self.catalog.named(Kind::Tool, &name).is_some()
+                || self.mounted.named(&name).is_some();
+            match specs.by_name.entry(spec.name().into()) {
+                hash_map::Entry::Vacant(place) if !is_declared => {
+                    place.insert(specs.in_order.len());
+                    specs.in_order.push((spec, OnceLock::new()));
+                }
+                _ => leave_out(&name, "its name is taken"),
+            }
+        }
+        let specs = Arc::new(specs);
+        if !listed.has_seen_caller {
+            *family.kept.locked() = Some((changes, specs.clone()));
+        }
+        Ok(specs)
+    }
+
+    /// The tool, if it can be found with no `list` function being run.
+    pub(super) fn kept_run_time_tool(&self, name: &str, origin: &Origin) -> Option<Arc<Entry>> {
+        let mut kept = self.families_of(origin).map_while(|it| Some((it, self.kept_specs(it)?)));
+        kept.find_map(|(family, specs)| family.named(&specs, name))
+    }
+
+    pub(super) async fn run_time_tool(
+        self: &Arc<Self>,
+        name: &str,
+        origin: &Origin,
+    ) -> Result<Option<Arc<Entry>>, ErrorData> {
+        for family in self.families_of(origin).collect::<Vec<_>>() {
+            if let Some(tool) = family.named(&*self.specs(family, origin).await?, name) {
+                return Ok(Some(tool));
+            }
+        }
+        Ok(None)
+    }
+
+    /// All that this caller can call.
+    pub(super) async fn run_time_tools(
+        self: &Arc<Self>,
+        origin: &Origin,
+    ) -> Result<Vec<Arc<Entry>>, ErrorData> {
+        let mut tools = Vec::new();
+        for family in self.families_of(origin).collect::<Vec<_>>() {
+            let specs = self.specs(family, origin).await?;
+            tools.extend((0..specs.in_order.len()).filter_map(|at| family.tool(&specs, at)));
+        }
+        if self.families.len() > 1 {
+            let mut names = HashSet::new();
+            let twins = tools.extract_if(.., |it| !names.insert(it.name.clone()));
+            twins.for_each(|it| leave_out(&it.name, "its name is taken"));
+        }
+        Ok(tools)
+    }
+}

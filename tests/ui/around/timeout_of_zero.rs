@@ -1,0 +1,6 @@
+use mcp_caps::prelude::*;
+
+#[tool(timeout_secs = 0)]
+fn search() {}
+
+fn main() {}
