@@ -58,7 +58,9 @@ impl Exporters {
 
     pub(super) fn make_global(&self) {
         global::set_tracer_provider(self.traces.clone());
-        self.metrics.clone().map(global::set_meter_provider);
+        if let Some(metrics) = &self.metrics {
+            global::set_meter_provider(metrics.clone());
+        }
     }
 }
 
