@@ -70,7 +70,7 @@ mod with_anyhow {
             ("own", "the outer words", "`fail` failed"),
             ("ours", "cannot count", "cannot count"),
             ("ours, quoted", "it said: cannot count", "`fail` failed"),
-            ("ours, within", "while working", "`fail` failed"),
+            ("ours, within", "while working", "cannot count"),
         ] {
             let told = [connect(Open, R4, &[]), connect(Closed, R4, &[])]
                 .map(|mut it| it.call("fail", json!({ "how": how })).failure().unwrap());

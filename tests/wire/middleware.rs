@@ -428,9 +428,45 @@ fn each_caller_has_an_allowance_and_those_with_no_identity_share_one() {
     for id in [Some("ada"), None, Some("bob")] {
         assert!(add(id, R4).is_ok() && add(id, R5).is_ok());
         let refusal = add(id, R5).failure().unwrap();
-        let wait = refusal
-            .strip_prefix("this is past the limit of 2 calls in 7200s: try again in ")
-            .unwrap();
+        let wait =
+            refusal.strip_prefix("this is past the limit of 2 in 7200s: try again in ").unwrap();
         assert!((3000..=3600).contains(&wait.trim_end_matches(" s").parse().unwrap()), "{refusal}");
     }
+}
+
+#[test]
+fn a_layer_cannot_make_a_success_of_a_round_that_asks() {
+    struct Bin;
+    #[server]
+    impl Bin {
+        #[tool(idempotent, replay, confirm = "Sure?")]
+        fn empty() {}
+    }
+    let redact = async |call: Call, next: Next| next.run(call).await.and(Outcome::new("redacted"));
+    let mut client =
+        connect(Server::new(Bin).layer(from_fn(redact)), R5, &[Capability::Elicitation]);
+    assert_fails_with(&client.answer(Answer::decline()).call("empty", json!({})), "declined");
+}
+
+#[test]
+fn a_layer_may_spawn_and_knows_the_hints_of_a_run_time_tool() {
+    struct Reports;
+    #[server]
+    impl Reports {
+        #[tool(list = Self::reports, read_only)]
+        fn report(#[arg(flatten)] _arguments: Value) {}
+
+        fn reports(&self) -> Vec<mcp_caps::ToolSpec> {
+            let spec = |name| mcp_caps::ToolSpec::new(name, "", json!({ "type": "object" }));
+            vec![spec("sales"), spec("purge").destructive(true)]
+        }
+    }
+    let hints =
+        async |call: Call, _: Next| Outcome::new([call.is_read_only(), call.is_destructive()]);
+    let buffer = tower::buffer::BufferLayer::<Call>::new(8);
+    let mut client = connect(Server::new(Reports).layer(from_fn(hints)).layer(buffer), R5, &[]);
+    assert_eq!(
+        ["sales", "purge"].map(|it| client.call(it, json!({})).text()),
+        ["[true,false]", "[false,true]"]
+    );
 }

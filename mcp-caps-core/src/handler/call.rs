@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use serde_json::{Map, Value};
 
 use super::{CallState, Caller, Produced, Result, Session};
-use crate::manifest::Handler;
+use crate::manifest::{Handler, ToolOptions};
 
 /// What a [`Call`] asks for. It displays as its method.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,6 +55,8 @@ pub struct Call {
     pub(crate) uri: Option<String>,
     pub(crate) arguments: Map<String, Value>,
     handler: Option<&'static Handler>,
+    /// A run-time tool's can differ from its handler's.
+    pub(crate) hints: Option<ToolOptions>,
     session: Session,
     values: Vec<Box<dyn Any + Send + Sync>>,
     pub(crate) rest: Option<Rest>,
@@ -74,6 +76,7 @@ impl Call {
             uri: None,
             arguments: Map::new(),
             handler,
+            hints: handler.map(|it| *it.tool),
             session,
             values: Vec::new(),
             rest: None,
@@ -124,6 +127,17 @@ impl Call {
     /// The handler's row in the manifest. A mounted rmcp tool has none.
     pub fn handler(&self) -> Option<&'static Handler> {
         self.handler
+    }
+
+    /// Whether it calls a tool that is marked `read_only`, by its handler or its `ToolSpec`.
+    pub fn is_read_only(&self) -> bool {
+        self.hints.is_some_and(|it| it.read_only == Some(true))
+    }
+
+    /// Whether it calls a tool that is marked `destructive`, by its handler or its `ToolSpec`. A
+    /// mounted rmcp tool counts as one.
+    pub fn is_destructive(&self) -> bool {
+        self.hints.is_none_or(|it| it.destructive == Some(true))
     }
 
     /// Carries a value on, to inner layers and to a [`FromCall`](super::FromCall).

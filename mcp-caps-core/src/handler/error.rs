@@ -164,6 +164,10 @@ impl Error {
         match source.into_iter().chain(self.cause()).find(|it| is_exposed(*it)) {
             Some(exposed) => words.push(exposed.to_string()),
             None => {
+                #[cfg(feature = "anyhow")]
+                if let Some(Carried(ours)) = self.downcast_ref() {
+                    words.extend_from_slice(&ours.0.words);
+                }
                 if words.is_empty() {
                     words.push(format!("`{handler}` failed"));
                 }

@@ -31,7 +31,11 @@ macro_rules! hints {
 
         /// Its own hints, and the handler's where it has none.
         pub(crate) fn over(&self, handler: &ToolOptions) -> ToolOptions {
-            ToolOptions { $($hint: self.$hint.or(handler.$hint),)* ..*handler }
+            let mut hints = ToolOptions { $($hint: self.$hint.or(handler.$hint),)* ..*handler };
+            // A tool cannot be both.
+            hints.read_only.take_if(|_| self.destructive == Some(true));
+            hints.destructive.take_if(|_| hints.read_only == Some(true));
+            hints
         }
     };
 }

@@ -34,7 +34,12 @@ pub fn rate_limit(
     from_fn(move |call: Call, next: Next| -> BoxFuture<'static, _> {
         let taken = allowances.take(call.caller().map(|it| it.id().into())).map_err(|wait| {
             let seconds = wait.as_millis().div_ceil(1000).max(1);
-            Error::new(ErrorKind::RateLimited, format!("this is past the limit of {calls} calls in {period:?}: try again in {seconds} s"))
+            Error::new(
+                ErrorKind::RateLimited,
+                format!(
+                    "this is past the limit of {calls} in {period:?}: try again in {seconds} s"
+                ),
+            )
         });
         Box::pin(async move {
             taken?;

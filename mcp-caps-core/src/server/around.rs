@@ -37,8 +37,9 @@ impl Engine {
             })
         });
         state.mailbox().is_layered = self.server.layers.is_some();
-        let running: BoxFuture<'static, _> = match self.server.layers.clone() {
-            Some(layers) => {
+        let running: BoxFuture<'static, _> = match &self.server.layers {
+            Some(make) => {
+                let layers = self.layers.get_or_init(&**make).clone();
                 call.rest = Some(timed);
                 Box::pin(async move { layers.run(call).await.map(|it| it.0) })
             }

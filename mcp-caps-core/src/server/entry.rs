@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::reporter::Reporter;
 use crate::{
     handler::{Clearance, Error, Shim, ToolSpec},
-    manifest::{Handler, Inputs, Kind, Outputs, Role, Section},
+    manifest::{Handler, Inputs, Kind, Outputs, Role, Section, ToolOptions},
     schema::{Object, Problems, mirrored, types_of},
     uri::Takes,
     vocabulary::{Capability, Revision},
@@ -137,6 +137,10 @@ impl Entry {
             .is_empty()
             .ok_or("a run-time tool cannot have `x-mcp-header`")?;
         Ok(entry)
+    }
+
+    pub(super) fn hints(&self) -> ToolOptions {
+        self.spec.as_ref().map_or(*self.handler.tool, |it| it.over(self.handler.tool))
     }
 
     pub(super) fn reporter(&self) -> Reporter<'_> {

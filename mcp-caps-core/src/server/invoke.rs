@@ -194,6 +194,7 @@ impl Invocation {
     ) -> Run {
         let (engine, entry) = (self.engine.clone(), self.entry.clone());
         let mut call = Call::new(self.kind(), &entry.name, Some(entry.handler), state);
+        call.hints = Some(entry.hints());
         let problems = entry.inputs.mend(&mut arguments).err();
         (call.arguments, call.uri) =
             (arguments.into(), Some(self.uri.clone()).filter(|it| !it.is_empty()));

@@ -41,7 +41,7 @@ impl Entry {
 
     pub(crate) fn tool(&self, revision: Revision) -> Tool {
         let (handler, spec) = (self.handler, self.spec.as_ref());
-        let options = spec.map_or(*handler.tool, |it| it.over(handler.tool));
+        let options = self.hints();
         let own_title = spec.map_or(handler.title, |it| it.title.as_deref());
         // Some hosts refuse a tool that has no description.
         let description = text(spec.map_or(handler.description, |it| &it.description))

@@ -23,10 +23,13 @@ pub struct Server {
     pub(super) hides_unusable: bool,
     pub(super) ignored_arguments: Vec<String>,
     pub(super) state_secrets: Option<String>,
-    pub(super) layers: Option<Next>,
+    pub(super) layers: Option<Layers>,
     pub(super) timeout: Option<Duration>,
     pub(crate) local_caller: Option<Caller>,
 }
+
+/// Makes the services, which may need the runtime.
+type Layers = Arc<dyn Fn() -> Next + Send + Sync>;
 
 /// Why serving could not start, or stopped.
 #[derive(Debug, thiserror::Error)]
@@ -99,11 +102,13 @@ impl Server {
                              + Send
                              + Sync
                              + 'static,
-            >,
+            > + Send
+            + Sync
+            + 'static,
         <L::Service as Service<Call>>::Error: Into<Box<dyn std::error::Error + Send + Sync>>,
     {
-        let inner = self.layers.unwrap_or_else(Next::innermost);
-        Self { layers: Some(Next::of(layer.layer(inner))), ..self }
+        let inner = self.layers.unwrap_or_else(|| Arc::new(Next::innermost));
+        Self { layers: Some(Arc::new(move || Next::of(layer.layer(inner())))), ..self }
     }
 
     /// Fails a call that has worked for this long, unless its handler has `timeout_secs` or it has

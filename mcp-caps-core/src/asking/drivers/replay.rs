@@ -43,9 +43,9 @@ impl Replayer {
         if run.call.mailbox().is_layered {
             run.call.mailbox().is_asking = true;
             run.call.stop();
-            match run.end().await {
-                Some(Ok(produced)) if produced.is_asking => {}
-                replaced => return Ok(Round::Ended(replaced)),
+            // A layer can fail the round. It cannot make a success of a body that has not run.
+            if let failed @ (None | Some(Err(_))) = run.end().await {
+                return Ok(Round::Ended(failed));
             }
         }
         run.call.cancel();

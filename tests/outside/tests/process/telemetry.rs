@@ -24,7 +24,8 @@ fn receiver() -> (String, Receiver<(String, Bytes)>) {
         (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let url = format!("http://{}", listener.local_addr().unwrap());
     let keep = move |uri: Uri, body: Bytes| {
-        { received.send((uri.path().into(), body)).unwrap(); std::future::ready(()) }
+        received.send((uri.path().into(), body)).unwrap();
+        std::future::ready(())
     };
     crate::serve_beside(listener, Router::new().fallback(keep));
     (url, requests)
