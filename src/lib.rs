@@ -137,6 +137,7 @@ mod manual {
         testing: "docs/testing.md",
         #[cfg(feature = "http")]
         http: "docs/http.md",
+        deployment: "docs/deployment.md",
         callers: "docs/callers.md",
         middleware: "docs/middleware.md",
         telemetry: "docs/telemetry.md",

@@ -24,7 +24,7 @@ impl Link {
     fn connect(address: &str, headers: String) -> Self {
         let pause = |_: &_| std::thread::sleep(Duration::from_millis(5));
         let connect = |_| TcpStream::connect(address).inspect_err(pause).ok();
-        let stream = (0..1000).find_map(connect).expect("the server listens");
+        let stream = (0..4000).find_map(connect).expect("the server listens");
         stream.set_nodelay(true).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
         Self { stream: BufReader::with_capacity(1 << 16, stream), headers, is_in_chunks: false }

@@ -49,7 +49,7 @@ fn dependencies(toolkit: &str, has_http: bool) -> String {
                 http("http")
             )
         }
-        "around" => dependencies("mcp-caps", true).replace(r#""http""#, r#""oauth""#),
+        "around" => dependencies("mcp-caps", true).replace(r#""http""#, r#""oauth", "redis""#),
         "rmcp" => format!(
             r#"{DERIVES}{TOKIO}{axum}rmcp = {{ version = "3.17", features = ["transport-io", {}] }}"#,
             http("transport-streamable-http-server"),

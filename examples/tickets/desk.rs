@@ -7,6 +7,8 @@ use super::{
     store::{Read, Store, Ticket, Write},
 };
 
+const PAGE: usize = 100;
+
 pub struct Desk {
     pub store: Store,
     pub reports: Reports,
@@ -49,6 +51,30 @@ impl Desk {
         may: &Allowed<Read>,
     ) -> Result<Vec<Ticket>> {
         self.store.search(may, caller, words)
+    }
+
+    /// Export your tickets as lines of JSON.
+    #[tool(read_only, replay)]
+    async fn export(
+        &self,
+        caller: &Caller,
+        may: &Allowed<Read>,
+        progress: &Progress,
+        _: &Maybe<Tasks>,
+    ) -> Result<String> {
+        // After a restart, each step that has ended gives its value back, and is not run again.
+        let ids: Vec<u32> = once("ids", async {
+            Ok(self.store.search(may, caller, "")?.iter().map(|it| it.id).collect())
+        })
+        .await?;
+        let mut lines = String::new();
+        for (number, page) in ids.chunks(PAGE).enumerate() {
+            let line = |id: &u32| Ok(format!("{}\n", json!(self.store.get(may, caller, *id)?)));
+            lines +=
+                &once("page", async { page.iter().map(line).collect::<Result<String>>() }).await?;
+            progress.report(number + 1, ids.len().div_ceil(PAGE));
+        }
+        Ok(lines)
     }
 
     #[tool(list = Self::reports, read_only, timeout_secs = 10)]

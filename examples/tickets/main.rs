@@ -5,7 +5,8 @@
 //! ```
 //!
 //! `TICKETS_DB` names the database, and `TICKETS_REPORTS` a file like `reports.json`. On stdio,
-//! whoever starts it is its one user.
+//! whoever starts it is its one user. With `MCP_CAPS_REDIS_URL` and `MCP_CAPS_STATE_KEY`, an `export`
+//! that runs as a task survives a restart.
 
 mod desk;
 mod reports;

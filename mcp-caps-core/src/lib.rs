@@ -7,6 +7,8 @@ pub mod asking;
 pub mod cli;
 #[cfg(feature = "client")]
 pub mod client;
+#[cfg(feature = "redis")]
+mod cluster;
 mod digest;
 pub mod handler;
 mod limits;
@@ -18,6 +20,7 @@ mod quota;
 pub mod rmcp_bridge;
 mod scheduler;
 mod schema;
+mod seal;
 pub mod server;
 mod shutdown;
 mod tasks;

@@ -54,6 +54,8 @@ pub struct Limits {
     pub keep_alive: Duration,
     /// How long a shutdown waits for the calls in flight. 30 seconds.
     pub shutdown_grace: Duration,
+    /// How long a replica may be silent before others take over its work. 10 seconds.
+    pub replica_lease: Duration,
 }
 
 impl Default for Limits {
@@ -83,6 +85,7 @@ impl Default for Limits {
             connection_idle: Duration::from_mins(2),
             keep_alive: Duration::from_secs(15),
             shutdown_grace: Duration::from_secs(30),
+            replica_lease: Duration::from_secs(10),
         }
     }
 }

@@ -115,15 +115,18 @@ impl Share {
         })?;
         let held = self.owner.0.as_ref().and_then(|it| taken.by_owner.get(it));
         if held.is_some_and(|held| *held > free.saturating_mul(Quota::HELD_PER_FREE)) {
-            let message = format!(
-                "this caller holds their share of the server's {limit} {what}: try again later"
-            );
-            return Err(ErrorData::internal_error(message, None));
+            return Err(past_share(*limit, what));
         }
         self.quota.change(&mut taken, &self.owner, |it| it + amount);
         self.amount += amount;
         Ok(())
     }
+}
+
+pub(crate) fn past_share(limit: usize, what: &str) -> ErrorData {
+    let message =
+        format!("this caller holds their share of the server's {limit} {what}: try again later");
+    ErrorData::internal_error(message, None)
 }
 
 impl Drop for Share {

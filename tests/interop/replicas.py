@@ -1,15 +1,11 @@
-"""Three replicas behind nginx, configured as docs/http.md says."""
+"""Three replicas with no Redis, behind nginx as the manual configures it."""
 
-import contextlib
 import json
 import os
-import pathlib
-import re
 import sys
-import tempfile
 import urllib.request
 
-from servers import free_port, listening, replica
+from servers import free_port, nginx, replica
 
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -18,25 +14,6 @@ META = {
 YES = {"action": "accept", "content": {"confirm": True}}
 ENVIRONMENT = {**os.environ, "MCP_CAPS_STATE_KEY": "a secret that the replicas share"}
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-@contextlib.contextmanager
-def nginx(manual, ports, has_affinity):
-    front = free_port()
-    site = re.search(r"```nginx\n(.*?)```", manual, re.DOTALL)[1]
-    site = re.sub(r":300(\d)", lambda match: f":{[front, *ports][int(match[1])]}", site)
-    if not has_affinity:
-        site = re.sub(r"\n *hash .*", "", site)
-    with tempfile.TemporaryDirectory() as folder:
-        temporary = "".join(f"{it}_temp_path {folder};" for it in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
-        config = pathlib.Path(folder, "nginx.conf")
-        config.write_text(f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary} {site} }}")
-        process = listening(["nginx", "-e", f"{folder}/log", "-c", config], front)
-        try:
-            yield front
-        finally:
-            process.terminate()
-            process.wait()
 
 
 def request(port, method, params, token="ada"):
@@ -68,7 +45,7 @@ def poll_new_task(port, token="ada"):
     return request(port, "tasks/get", {"taskId": task}, token)
 
 
-def main(binary, manual):
+def main(binary):
     ports = [free_port() for _ in range(3)]
     replicas = [replica(binary, port, ENVIRONMENT) for port in ports]
 
@@ -80,14 +57,14 @@ def main(binary, manual):
             replicas[0] = replica(binary, ports[0], ENVIRONMENT)
 
     try:
-        with nginx(manual, ports, has_affinity=False) as front:
+        with nginx(ports, has_affinity=False) as front:
             assert len(set(converse(front, "rounds")["result"]["structuredContent"])) == 3
             for reply in [converse(front, "confirm"), poll_new_task(front)]:
                 assert "another replica" in reply["error"]["message"], reply
             for _ in range(20):
                 reply = converse(front, "rounds", between_rounds=kill_or_restart)
                 assert len(reply["result"]["structuredContent"]) == 3, reply
-        with nginx(manual, ports, has_affinity=True) as front:
+        with nginx(ports, has_affinity=True) as front:
             tokens = [f"user-{number}" for number in range(30)]
             assert all("result" in converse(front, "confirm", it) and "result" in poll_new_task(front, it) for it in tokens)
             assert len({converse(front, "rounds", it)["result"]["structuredContent"][0] for it in tokens}) > 1
@@ -98,4 +75,4 @@ def main(binary, manual):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], pathlib.Path(sys.argv[2]).read_text())
+    main(sys.argv[1])

@@ -132,6 +132,24 @@ fn a_rotated_key_still_opens_and_a_dropped_one_does_not() {
 }
 
 #[test]
+fn state_that_the_first_release_sealed_still_opens() {
+    const SEALED: &str = "-xou71IUD6tvsUsiw5oJ4eP0FCucSTCzLrqYlk9aAtllSvyD7qsDqL6gPpCXFRzEMVAeA7aRldJw8Xnp6_HMxMXSgKMEcqEb7CHm6Etvlkz4O3WY-LRrU4hraB96U3A8sV-r4jkzcJ1lBxcL7chQB8Vlov3dfWyaDI0QbzIdJjozE2LxD9jgoFR-llJPBmtV7lF52Rr_K48Y2syRXREYC5Pi4HhqqK8";
+    struct Pinned;
+    #[server(name = "pinned")]
+    impl Pinned {
+        #[tool(read_only, replay)]
+        async fn pinned(text: String, user: &Elicitation) -> Result<String> {
+            let kept = once("step", async { Ok("from this build".to_string()) }).await?;
+            user.confirm(format!("Keep {text}?")).await.map(|()| kept)
+        }
+    }
+    let mut raw =
+        Raw::open(Server::new(Pinned).state_key("the key of the pinned state"), R5, EVERYTHING);
+    let retry = json!({ "name": "pinned", "arguments": { "text": "it" }, "requestState": SEALED, "inputResponses": { "question": yes() } });
+    assert_eq!(text(&raw.ask("tools/call", retry)), "from the release");
+}
+
+#[test]
 #[should_panic = "at least 16 characters"]
 fn a_guessable_key_stops_the_server() {
     connect(Server::new(Steps::default()).state_key("secret"), R5, &[]);

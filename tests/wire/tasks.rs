@@ -160,3 +160,28 @@ fn cancelled_tasks_make_way_before_fetched_ones() {
     }
     assert_eq!(raw.ask("tasks/get", fetched)["result"]["status"], "completed");
 }
+
+#[test]
+fn a_listener_is_sent_each_status_of_the_tasks_that_it_names() {
+    let builder = builder(0);
+    let mut raw = Raw::open(Server::shared(builder.clone()), R5, TASKS);
+    let task = start(&mut raw, "build");
+    poll_until(&mut raw, &task, |it| it["result"]["statusMessage"] == "1/2: linking");
+    let listen = json!({ "notifications": { "taskIds": [task["taskId"], "unknown"] } });
+    raw.send("stream", "subscriptions/listen", listen.clone());
+    assert_eq!(raw.next()["params"]["notifications"], json!({ "taskIds": [task["taskId"]] }));
+    // The protocol's own schema lacks the extension's notification.
+    let next = || raw.wire.receive().unwrap();
+    let first = next();
+    assert_eq!(first["method"], "notifications/tasks");
+    assert_eq!(first["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"], "stream");
+    assert_eq!(
+        [&first["params"]["taskId"], &first["params"]["status"]],
+        [&task["taskId"], &json!("working")]
+    );
+    builder.gate.add_permits(1);
+    assert_eq!(next()["params"]["result"]["content"][0]["text"], "true");
+
+    raw.capabilities = json!({});
+    assert_eq!(raw.ask("subscriptions/listen", listen)["error"]["code"], -32021);
+}

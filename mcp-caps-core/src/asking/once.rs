@@ -16,8 +16,8 @@ pub(crate) async fn with_steps<T>(call: Arc<CallState>, handler: impl Future<Out
 /// Runs `step` in the first round that reaches it, and gives its value back in later rounds.
 ///
 /// This matters only under the `replay` option; elsewhere the step simply runs. The value travels
-/// encrypted in the client's `requestState`. A client that resends a round runs that round's steps
-/// again.
+/// encrypted in the client's `requestState`, or is stored with a task in Redis. A step runs again if
+/// its round is resent, or if its replica is lost while it runs.
 ///
 /// # Errors
 ///
@@ -33,6 +33,8 @@ pub async fn once<T: Serialize + DeserializeOwned>(
         return Ok(serde_json::from_value(known)?);
     }
     let mut hold = Hold::new(&call);
+    #[cfg(feature = "redis")]
+    checkpoint(&call, None).await?;
     let mut step = pin!(step);
     let value = poll_fn(|cx| {
         let asked = call.mailbox().questions_asked;
@@ -46,9 +48,25 @@ pub async fn once<T: Serialize + DeserializeOwned>(
     .await?;
     let remembered = serde_json::to_value(&value)?;
     if let Some(transcript) = &mut call.mailbox().transcript {
-        transcript.insert(identity, remembered);
+        transcript.insert(identity.clone(), remembered.clone());
+    }
+    #[cfg(feature = "redis")]
+    {
+        let _storing = Hold::new(&call);
+        drop(hold);
+        checkpoint(&call, Some((identity, remembered))).await?;
     }
     Ok(value)
+}
+
+/// A stored task begins a step only while it is still this replica's, and goes on from one only when
+/// that is stored.
+#[cfg(feature = "redis")]
+async fn checkpoint(call: &CallState, step: Option<(String, serde_json::Value)>) -> Result<()> {
+    let Some(keeper) = call.mailbox().checkpoints.clone() else { return Ok(()) };
+    let (stored, is_stored) = tokio::sync::oneshot::channel();
+    drop(keeper.send(crate::handler::Checkpoint { step, stored }));
+    is_stored.await.map_err(|_| crate::handler::Error::cancelled())
 }
 
 /// Keeps the round open while a step is under way.

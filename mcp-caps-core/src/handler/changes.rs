@@ -26,7 +26,7 @@ macro_rules! list_handles {
             /// Tells the clients that listen to fetch the list again. A tool's `list` function is then run
             /// again too.
             pub fn notify(&self) {
-                self.hub.announce(&Changed::List(Kind::$kind), None);
+                self.hub.announce(Changed::List(Kind::$kind), None);
             }
 
             /// Lists and serves a handler of this server again, for every client.
@@ -79,13 +79,13 @@ impl ResourceUpdates {
     /// Tells the clients that subscribed to `uri`, however they percent-encoded it. That is everyone
     /// who could read it when they subscribed.
     pub fn notify(&self, uri: impl Into<String>) {
-        self.0.announce(&Changed::Resource(uri.into()), None);
+        self.0.announce(Changed::Resource(uri.into()), None);
     }
 
     /// Like [`notify`](Self::notify), for the caller with this id alone. Use it where one URI, such
     /// as `me://inbox`, is a different resource for each caller.
     pub fn notify_caller(&self, id: &str, uri: impl Into<String>) {
-        self.0.announce(&Changed::Resource(uri.into()), Some(id));
+        self.0.announce(Changed::Resource(uri.into()), Some(id));
     }
 }
 

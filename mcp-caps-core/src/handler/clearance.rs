@@ -9,10 +9,21 @@ use crate::{
     wire::Challenge,
 };
 
-#[derive(Clone, Default)]
-pub(crate) struct Clearance {
+#[derive(Clone)]
+#[cfg_attr(feature = "redis", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Clearance<Scope = &'static str> {
     needs_caller: bool,
-    scopes: Vec<&'static str>,
+    scopes: Vec<Scope>,
+}
+
+/// Another build may have written it, with scopes that this one does not know.
+#[cfg(feature = "redis")]
+pub(crate) type StoredClearance = Clearance<String>;
+
+impl Default for Clearance {
+    fn default() -> Self {
+        Self::NONE
+    }
 }
 
 impl Clearance {
@@ -50,6 +61,10 @@ impl Clearance {
         self.needs_caller |= other.needs_caller;
         other.scopes.iter().for_each(|it| self.add(it));
     }
+}
+
+impl<Scope: AsRef<str>> Clearance<Scope> {
+    pub(crate) const NONE: Self = Self { needs_caller: false, scopes: Vec::new() };
 
     /// The challenge names every scope, so that one new token is enough.
     pub(crate) fn admit(
@@ -57,10 +72,11 @@ impl Clearance {
         caller: Option<&Caller>,
         implications: &Implications,
     ) -> Result<(), Challenge> {
-        let is_cleared =
-            |it: &Caller| self.scopes.iter().all(|scope| implications.grants(it.scopes(), scope));
+        let is_cleared = |it: &Caller| {
+            self.scopes.iter().all(|scope| implications.grants(it.scopes(), scope.as_ref()))
+        };
         (!self.needs_caller || caller.is_some_and(is_cleared)).ok_or_else(|| Challenge {
-            required_scopes: self.scopes.iter().map(|it| it.to_string()).collect(),
+            required_scopes: self.scopes.iter().map(|it| it.as_ref().into()).collect(),
             is_authenticated: caller.is_some(),
         })
     }
@@ -88,6 +104,16 @@ impl Standing {
         let mut wider = clearance.clone();
         wider.add(scope);
         wider.admit(caller.as_ref(), &self.implications).map(|()| *clearance = wider)
+    }
+
+    #[cfg(feature = "redis")]
+    pub(crate) fn stored_with(&self, earlier: &StoredClearance) -> StoredClearance {
+        let (Clearance { needs_caller, scopes }, _) = &*self.state.locked();
+        let new = scopes.iter().map(|it| it.to_string()).filter(|it| !earlier.scopes.contains(it));
+        Clearance {
+            needs_caller: *needs_caller || earlier.needs_caller,
+            scopes: earlier.scopes.iter().cloned().chain(new).collect(),
+        }
     }
 
     /// Judges a later request by its own token.

@@ -70,6 +70,13 @@ impl Signal {
 /// Under Replay: the answers and memoised steps of earlier rounds, by identity.
 pub(crate) type Transcript = BTreeMap<String, Value>;
 
+/// A `once` step of a stored task, before it begins or with its value. The handler waits for `stored`.
+#[cfg(feature = "redis")]
+pub(crate) struct Checkpoint {
+    pub(crate) step: Option<(String, Value)>,
+    pub(crate) stored: oneshot::Sender<()>,
+}
+
 #[derive(Default)]
 pub(crate) struct Mailbox {
     /// Asked during the current poll. They leave together when it ends.
@@ -97,6 +104,10 @@ pub(crate) struct Mailbox {
     /// The handler was stopped because its Replay round ends in questions.
     pub(crate) is_asking: bool,
     pub(crate) is_task: bool,
+    /// All that stands before the body has let it pass.
+    pub(crate) has_reached_body: bool,
+    #[cfg(feature = "redis")]
+    pub(crate) checkpoints: Option<tokio::sync::mpsc::UnboundedSender<Checkpoint>>,
     pub(crate) last_progress: Option<usize>,
 }
 

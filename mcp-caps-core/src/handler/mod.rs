@@ -1,6 +1,8 @@
 //! What a handler sees: its parameters, its results and its errors.
 
 mod allowed;
+#[cfg(feature = "redis")]
+mod broadcast;
 mod call;
 mod call_state;
 mod caller;
@@ -18,6 +20,7 @@ mod hook;
 pub mod hook_params;
 mod hub;
 mod level;
+mod listener;
 mod mailbox;
 mod notices;
 mod origin;
@@ -27,6 +30,8 @@ mod param_rules;
 mod produced;
 mod session;
 mod shim;
+#[cfg(feature = "redis")]
+mod stored;
 mod tool_spec;
 mod watching;
 
@@ -48,8 +53,9 @@ pub use guard::{
     Sampling, SamplingContext, SamplingTools, Tasks, UrlElicitation,
 };
 pub use hook::{Instance, Items, Typed};
-pub(crate) use hub::{Changed, Hub, Interests, Listener, Subscription};
+pub(crate) use hub::Hub;
 pub use level::Level;
+pub(crate) use listener::{Changed, Interests, Listener, Subscription};
 pub(crate) use mailbox::{Answers, Notice, Question, Returned, Signal, Transcript};
 pub use notices::{Log, Progress};
 pub use origin::Root;
@@ -63,3 +69,10 @@ pub use session::{Cancellation, Session};
 pub use shim::{Borrowing, Conversion, Infallible, ProduceInfallible, Returns, Shim};
 pub use tool_spec::ToolSpec;
 pub use watching::MayWatch;
+#[cfg(feature = "redis")]
+pub(crate) use {
+    broadcast::Broadcast,
+    clearance::StoredClearance,
+    mailbox::Checkpoint,
+    stored::{StoredClient, StoredSender},
+};

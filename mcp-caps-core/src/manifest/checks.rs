@@ -38,7 +38,7 @@ impl Manifest {
     }
 
     /// Fails if, on 2026-07-28, a call depends on reaching the same replica twice. Clients on
-    /// earlier revisions always need affinity.
+    /// earlier revisions always need affinity. Replicas that share a Redis need neither.
     ///
     /// # Panics
     ///

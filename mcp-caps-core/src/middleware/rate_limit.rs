@@ -14,7 +14,8 @@ use super::{FromFnLayer, Next, Outcome, from_fn};
 use crate::handler::{Call, Error, ErrorKind, Result};
 
 /// A layer that lets each caller make this many `calls` at once, and as many more in each `period`.
-/// Callers with no [`Caller`](crate::handler::Caller) share one allowance.
+/// Callers with no [`Caller`](crate::handler::Caller) share one allowance. Replicas share each
+/// allowance through Redis, and apply the limit alone while that is down.
 ///
 /// # Panics
 ///
@@ -32,20 +33,34 @@ pub fn rate_limit(
         next_sweep: 0.into(),
     });
     from_fn(move |call: Call, next: Next| -> BoxFuture<'static, _> {
-        let taken = allowances.take(call.caller().map(|it| it.id().into())).map_err(|wait| {
-            let seconds = wait.as_millis().div_ceil(1000).max(1);
-            Error::new(
-                ErrorKind::RateLimited,
-                format!(
-                    "this is past the limit of {calls} in {period:?}: try again in {seconds} s"
-                ),
-            )
-        });
+        let allowances = allowances.clone();
         Box::pin(async move {
-            taken?;
+            let shared = cfg_select! {
+                feature = "redis" => take_shared(&call, calls, period).await,
+                _ => None,
+            };
+            shared.unwrap_or_else(|| allowances.take(call.caller().map(|it| it.id().into()))).map_err(|wait| {
+                let seconds = wait.as_millis().div_ceil(1000).max(1);
+                Error::new(ErrorKind::RateLimited, format!("this is past the limit of {calls} in {period:?}: try again in {seconds} s"))
+            })?;
             next.run(call).await
         })
     })
+}
+
+/// `None` if there is no Redis to ask.
+#[cfg(feature = "redis")]
+async fn take_shared(call: &Call, calls: u32, period: Duration) -> Option<Result<(), Duration>> {
+    static LIMIT: std::sync::LazyLock<redis::Script> = crate::cluster::scripts!("rate_limit.lua");
+
+    let link = &call.state().hub.broadcast.as_ref()?.link;
+    let name = link.pseudonym(&format!("{calls} {period:?} {:?}", call.caller().map(|it| it.id())));
+    let interval = ((period / calls).as_micros() as u64).max(1);
+    let wait = link
+        .run(&LIMIT, "take", (name, interval, interval.saturating_mul(calls.into())))
+        .await
+        .ok()?;
+    Some((wait == 0).ok_or(Duration::from_millis(wait)))
 }
 
 struct Allowances {

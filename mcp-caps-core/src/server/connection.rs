@@ -2,15 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
+use futures::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Engine, in_flight::ConnectionId};
 use crate::{
     asking::drivers::Outbound,
-    handler::{Client, Listener},
+    handler::{Client, Listener, Sender},
     rmcp_bridge::Peers,
     vocabulary::Revision,
-    wire::Outlet,
+    wire::{ErrorData, Id, Outlet},
 };
 
 /// A pair of streams, an HTTP session, or one HTTP request outside any session. Dropping it
@@ -22,7 +23,13 @@ pub(crate) struct Connection {
     outlet: Arc<dyn Outlet>,
     pub(super) handshake: OnceLock<Handshake>,
     peers: OnceLock<Arc<Peers>>,
+    /// Set if its subscriptions are kept apart from it.
+    pub(crate) subscription_keeper: OnceLock<SubscriptionKeeper>,
 }
+
+/// Begins or ends a subscription to a URI.
+type SubscriptionKeeper =
+    Arc<dyn Fn(String, bool, Sender) -> BoxFuture<'static, Result<(), ErrorData>> + Send + Sync>;
 
 pub(super) struct Handshake {
     pub(super) client: Arc<Client>,
@@ -33,10 +40,17 @@ pub(super) struct Handshake {
 impl Connection {
     pub(crate) fn new(engine: Arc<Engine>, outlet: Arc<dyn Outlet>) -> Self {
         let id = engine.in_flight.new_connection();
-        Self { engine, id, outlet, handshake: OnceLock::new(), peers: OnceLock::new() }
+        Self {
+            engine,
+            id,
+            outlet,
+            handshake: OnceLock::new(),
+            peers: OnceLock::new(),
+            subscription_keeper: OnceLock::new(),
+        }
     }
 
-    pub(super) fn handshake_client(&self) -> Option<&Arc<Client>> {
+    pub(crate) fn handshake_client(&self) -> Option<&Arc<Client>> {
         self.handshake.get().map(|it| &it.client)
     }
 
@@ -50,14 +64,21 @@ impl Connection {
     }
 
     pub(super) fn peers(&self) -> &Arc<Peers> {
-        self.peers.get_or_init(|| Peers::new(self.outbound(), self.engine.shutdown.closing.clone()))
+        self.peers.get_or_init(|| Peers::new(self.outbound(), self.engine.shutdown.deaf.clone()))
     }
 
     /// What a request needs for the stream on which its subscriptions are heard.
     #[cfg(feature = "http")]
     pub(crate) fn listening_clearance(&self) -> crate::handler::Clearance {
-        let listener = self.handshake.get().and_then(|it| it.listener.as_ref());
-        listener.map_or_default(|it| crate::Lock::locked(&it.interests).clearance())
+        self.listener().map_or_default(|it| crate::Lock::locked(&it.interests).clearance())
+    }
+
+    pub(crate) fn listener(&self) -> Option<&Arc<Listener>> {
+        self.handshake.get()?.listener.as_ref()
+    }
+
+    pub(crate) fn cancel_call(&self, id: Id) {
+        self.engine.in_flight.cancel(self.id, id);
     }
 
     pub(crate) fn cancel_calls(&self) {

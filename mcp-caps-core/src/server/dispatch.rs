@@ -156,11 +156,11 @@ impl Connection {
 
     fn note(&self, method: &str, params: &Params<'_>) {
         match method {
-            "notifications/initialized" => listen::forward_changes(self),
+            "notifications/initialized" => self.forward_changes(),
             "notifications/cancelled" => {
                 if let Some(id) = params.members.raw("requestId").ok().flatten().and_then(Id::read)
                 {
-                    self.engine.in_flight.cancel(self.id, id);
+                    self.cancel_call(id);
                 }
             }
             "notifications/roots/list_changed" => {

@@ -12,21 +12,27 @@ use tokio_util::task::TaskTracker;
 use super::{Server, catalog::Catalog, in_flight::InFlight, run_time_tools::Family};
 use crate::{
     Limits,
-    asking::drivers::{KEY_VARIABLE, Replayer, Sealer, Suspended, WaitingRoom},
+    asking::drivers::{Replayer, Suspended, WaitingRoom},
     handler::{Hub, check_own},
     manifest::{Implications, Kind, SetupError},
     middleware::Next,
     quota::Quota,
     rmcp_bridge::MountedTools,
     schema::Object,
+    seal::{KEY_VARIABLE, Sealer},
     shutdown::Shutdown,
     tasks::TaskTable,
     vocabulary::{Feature, Revision},
     wire::{JsonObject, meta},
 };
 
+#[cfg(feature = "redis")]
+use crate::{cluster::Link, handler::Broadcast, tasks::SharedTasks};
+
 /// How long a background job has to notice that it was cancelled.
 const JOB_GRACE: Duration = Duration::from_secs(1);
+/// How long replies have to go out, once there is no more work to wait for.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 pub(crate) struct Engine {
     pub(crate) server: Server,
@@ -41,6 +47,8 @@ pub(crate) struct Engine {
     pub(super) suspended: Arc<Suspended>,
     pub(super) replayer: Replayer,
     pub(crate) tasks: Arc<TaskTable>,
+    #[cfg(feature = "redis")]
+    pub(crate) shared_tasks: Option<Arc<SharedTasks>>,
     pub(super) calls: Arc<Quota>,
     pub(crate) held: Arc<Quota>,
     pub(super) streams: Arc<Quota>,
@@ -52,7 +60,16 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
+    /// One that keeps everything in this process.
     pub(crate) fn new(server: Server) -> Result<Arc<Self>, SetupError> {
+        Self::sharing(server, None)
+    }
+
+    /// With the URL of a Redis, it is a replica.
+    pub(crate) fn sharing(
+        server: Server,
+        redis_url: Option<&str>,
+    ) -> Result<Arc<Self>, SetupError> {
         let catalog = Arc::new(Catalog::new(&server.manifest)?);
         let mounted = MountedTools::of(&server.manifest);
         mounted.reject_twins(|name| catalog.named(Kind::Tool, name).is_some())?;
@@ -71,23 +88,50 @@ impl Engine {
             .state_secrets
             .clone()
             .or_else(|| std::env::var_os(KEY_VARIABLE).map(|it| it.to_string_lossy().into_owned()));
-        let sealer = Sealer::new(secrets.as_deref().filter(|_| replays)).map_err(SetupError)?;
+        let is_replica = redis_url.is_some();
+        if is_replica && !cfg!(feature = "redis") {
+            return Err(SetupError("a Redis URL is set, but this server was built without the `redis` feature of mcp-caps".into()));
+        }
+        if is_replica && secrets.is_none() {
+            return Err(SetupError(format!(
+                "what goes into Redis is sealed, so every replica needs the same {KEY_VARIABLE}: make one with `openssl rand -hex 32`"
+            )));
+        }
+        let sealer = Sealer::new(secrets.as_deref().filter(|_| replays || is_replica))
+            .map_err(SetupError)?;
+        #[cfg(feature = "redis")]
+        let link = redis_url
+            .map(|url| {
+                Link::new(url, server.manifest.name, sealer.clone(), server.limits.replica_lease)
+            })
+            .transpose()
+            .map_err(SetupError)?;
+        let label = cfg_select! {
+            feature = "redis" => link.as_ref().map_or_default(|it| format!("{}.", it.id)),
+            _ => String::new(),
+        };
 
         let switches = catalog
             .entries
             .iter()
             .map(|it| (it.handler.kind, it.name.clone(), !it.handler.disabled));
-        let (limits, shutdown) = (&server.limits, Shutdown::default());
+        let (limits, shutdown) = (&server.limits, Shutdown::new(is_replica));
         let room = WaitingRoom::new(limits.clone(), shutdown.clone());
         let calls = Quota::new(limits.calls_in_flight, "calls in flight");
         let info = json!({ "name": server.manifest.name, "version": server.manifest.version });
         let identity = Object::from_iter([(meta::SERVER_INFO.into(), info)]);
+        let tasks = TaskTable::new(limits.clone(), shutdown.clone(), calls.clone(), is_replica);
+        let hub = Hub::new(switches, Implications::of(&server.manifest.scope_records()));
+        #[cfg(feature = "redis")]
+        let hub = hub.broadcasting(link.clone().map(Broadcast::new));
         Ok(Arc::new(Self {
-            hub: Arc::new(Hub::new(switches, Implications::of(&server.manifest.scope_records()))),
-            in_flight: InFlight::new(shutdown.work.clone()),
-            suspended: Suspended::new(room.clone()),
+            hub: hub.into(),
+            in_flight: InFlight::new(shutdown.work.clone(), label.clone()),
+            suspended: Suspended::new(room.clone(), label),
             replayer: Replayer(sealer),
-            tasks: TaskTable::new(limits.clone(), shutdown.clone(), calls.clone()),
+            #[cfg(feature = "redis")]
+            shared_tasks: link.map(|it| SharedTasks::new(it, tasks.clone())),
+            tasks,
             calls,
             held: Quota::new(limits.held_bytes, "bytes held for calls"),
             streams: Quota::new(limits.subscriptions, "subscription streams"),
@@ -102,6 +146,13 @@ impl Engine {
             shutdown,
             room,
         }))
+    }
+
+    pub(crate) fn is_replica(&self) -> bool {
+        cfg_select! {
+            feature = "redis" => self.shared_tasks.is_some(),
+            _ => false,
+        }
     }
 
     pub(crate) fn limits(&self) -> &Limits {
@@ -150,22 +201,39 @@ impl Engine {
         own.chain(self.mounted.input_schemas())
     }
 
-    /// Fails the open questions, and gives the work under way its grace. What is left after that
+    /// Fails the open questions, unless it is a replica, and gives the work under way its grace. What is left after that
     /// is answered with an error, and cancelled. Gives the time by which clients must have read all.
     pub(crate) async fn shut_down(&self) -> Instant {
-        let Shutdown { closing, over, work, jobs } = &self.shutdown;
+        self.shut_down_within(self.limits().shutdown_grace).await
+    }
+
+    pub(crate) async fn shut_down_within(&self, grace: Duration) -> Instant {
+        let Shutdown { closing, over, work, jobs, .. } = &self.shutdown;
         closing.cancel();
         let ended = async |tracker: &TaskTracker, patience| {
             tracker.close();
             tokio::time::timeout(patience, tracker.wait()).await.is_ok()
         };
-        let grace = self.limits().shutdown_grace;
         let grace_ends = tokio::time::sleep(grace).deadline();
         if !tokio::join!(ended(work, grace), ended(jobs, grace.min(JOB_GRACE))).0 {
             tracing::warn!("shutting down with work unfinished");
             self.in_flight.give_up();
         }
         over.cancel();
-        grace_ends.max(Instant::now() + Duration::from_secs(2))
+        #[cfg(feature = "redis")]
+        if let Some(tasks) = &self.shared_tasks {
+            let broadcast = self.hub.broadcast();
+            let owed = async {
+                tokio::join!(
+                    tasks.settled(),
+                    broadcast.send(),
+                    ended(&self.shutdown.relays, LAST_WORDS)
+                )
+            };
+            drop(tokio::time::timeout(LAST_WORDS, owed).await);
+            broadcast.link.leave().await;
+            self.shutdown.left.cancel();
+        }
+        grace_ends.max(Instant::now() + LAST_WORDS)
     }
 }

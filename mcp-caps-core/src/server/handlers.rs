@@ -60,7 +60,7 @@ pub(super) fn read_resource(mut request: Request<'_>) -> Result<Served, ErrorDat
 
 fn invoke(entry: &Arc<Entry>, input: Input, mut request: Request<'_>) -> Result<Served, ErrorData> {
     let engine = request.engine;
-    if entry.reads_meta || engine.wraps_calls() {
+    if entry.reads_meta || engine.wraps_calls() || engine.stores_tasks_of(entry) {
         request.keep_meta()?;
     }
     engine.invoke(entry, input, request.into_exchange())

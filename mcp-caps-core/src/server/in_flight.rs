@@ -34,6 +34,8 @@ pub(super) struct InFlight {
     table: Mutex<Table>,
     connections: AtomicU64,
     work: TaskTracker,
+    /// On a replica, what the id of each question begins with, so that its answer finds the way here.
+    label: String,
 }
 
 #[derive(Default)]
@@ -63,8 +65,24 @@ pub(super) struct Ticket {
 }
 
 impl InFlight {
-    pub(super) fn new(work: TaskTracker) -> Arc<Self> {
-        Arc::new(Self { table: Mutex::default(), connections: 0.into(), work })
+    pub(super) fn new(work: TaskTracker, label: String) -> Arc<Self> {
+        Arc::new(Self { table: Mutex::default(), connections: 0.into(), work, label })
+    }
+
+    fn id_of(&self, question: QuestionId) -> Id {
+        if self.label.is_empty() {
+            Id::Number(question)
+        } else {
+            Id::Text(format!("{}{question}", self.label))
+        }
+    }
+
+    fn question_with(&self, id: &Id) -> Option<QuestionId> {
+        let number = match id {
+            Id::Number(number) => *number,
+            Id::Text(text) => text.strip_prefix(&self.label)?.parse().ok()?,
+        };
+        (self.id_of(number) == *id).then_some(number)
     }
 
     pub(super) fn new_connection(&self) -> ConnectionId {
@@ -110,8 +128,8 @@ impl InFlight {
         caller: Option<&Caller>,
         answer: impl FnOnce() -> Answer,
     ) {
-        let Id::Number(id) = id else { return };
-        let question = self.table.locked().questions.remove(&(connection, *id));
+        let Some(id) = self.question_with(id) else { return };
+        let question = self.table.locked().questions.remove(&(connection, id));
         if let Some((question, standing)) = question {
             let admitted = standing.map_or(Ok(()), |it| it.admit(caller));
             drop(question.send(admitted.map_err(Into::into).and_then(|()| answer())));
@@ -174,7 +192,7 @@ impl Channel {
         self.open_questions.locked().retain(|it| *it != question);
         let open = self.in_flight.table.locked().questions.remove(&(self.connection, question));
         if open.is_some() {
-            let params = JsonObject::default().with("requestId", &question);
+            let params = JsonObject::default().with("requestId", &self.in_flight.id_of(question));
             let params = params.with("reason", "the answer is no longer needed");
             self.outlet.send(Outgoing::Notification("notifications/cancelled", &params));
         }
@@ -212,7 +230,7 @@ impl Outbound for Channel {
             let _open = DropGuard::new(id, |id| self.withdraw(id));
             let is_sent = !self.has_ended()
                 && self.outlet.send(Outgoing::Question(
-                    &Id::Number(id),
+                    &self.in_flight.id_of(id),
                     method,
                     &JsonObject::of(&{ params }),
                 ));

@@ -44,6 +44,9 @@ struct Invocation {
     uri: String,
     purpose: Purpose,
     observation: Observation,
+    /// The arguments as they came, if another replica may have to run it again.
+    #[cfg(feature = "redis")]
+    restart_arguments: Option<crate::schema::Object>,
 }
 
 /// Why a handler does not run.
@@ -76,6 +79,8 @@ impl Engine {
             uri,
             purpose,
             observation: Observation::default(),
+            #[cfg(feature = "redis")]
+            restart_arguments: None,
         };
         invocation.observation = match purpose {
             // A retry goes on in the span of the handler that waits for it.
@@ -88,11 +93,56 @@ impl Engine {
         if entry.handler.kind != Kind::Resource {
             entry.inputs.drop_additions(&mut input.arguments, &self.server.ignored_arguments);
         }
+        #[cfg(feature = "redis")]
+        if entry.handler.replay && self.stores_tasks_of(entry) {
+            invocation.restart_arguments =
+                Some(input.arguments.iter().map(|it| (it.0.clone(), it.1.clone())).collect());
+        }
         match invocation.begin(input, &exchange.origin) {
             Ok(begun) => Ok(invocation.go_on(begun, exchange, in_flight)),
             Err(Stop::Failure(error)) => invocation.conclude(Some(Err(error))).map(Served::Now),
             Err(Stop::Protocol(error)) => invocation.ended(Err(error)),
         }
+    }
+
+    /// Runs a task's handler again, as far as its layers and its gate let it.
+    #[cfg(feature = "redis")]
+    pub(super) fn resume(
+        self: &Arc<Self>,
+        entry: Arc<Entry>,
+        origin: Origin,
+        arguments: Arguments,
+        (volunteered, transcript): (Answers, Transcript),
+        orphan: crate::tasks::Orphan,
+    ) {
+        let observation =
+            Observation::begin(Arrival::default(), entry.subject(CallKind::Tool, None, &origin));
+        let held = (
+            Some(self.shutdown.work.token()),
+            Some(self.held.owe(&origin.sender.owner, arguments.bytes())),
+        );
+        let (revision, call) =
+            (origin.revision(), self.new_call(&entry, origin, observation.clone()));
+        call.mailbox().volunteered = volunteered;
+        call.mailbox().transcript = Some(transcript);
+        call.mailbox().is_task = true;
+        let invocation = Invocation {
+            engine: self.clone(),
+            entry,
+            revision,
+            uri: String::new(),
+            purpose: Purpose::Result,
+            observation,
+            restart_arguments: None,
+        };
+        let task = orphan.resume(&call);
+        let run = invocation.start_wrapped(call, arguments, false, held);
+        invocation.start_task(run, task);
+    }
+
+    /// Such a task's id is given out only once it is stored, which its handler waits for.
+    pub(super) fn stores_tasks_of(&self, entry: &Entry) -> bool {
+        self.is_replica() && entry.handler.uses(Capability::Tasks)
     }
 
     /// What a request needs before its handler may run.
@@ -138,7 +188,7 @@ impl Invocation {
             return Err(ErrorData::invalid_params(problem, None).into());
         }
         let is_resumed = input.state.is_some() && !handler.replay;
-        let is_wrapped = engine.wraps_calls() || entry.has_stages;
+        let is_wrapped = engine.wraps_calls() || entry.has_stages || engine.stores_tasks_of(entry);
         // Layers stand outside the gate, but a retry finds them waiting.
         if !is_wrapped || is_resumed {
             engine.gate(entry, origin).map_err(Stop::Failure)?;
@@ -160,8 +210,7 @@ impl Invocation {
             None if is_live => (Answers::new(), None),
             None => (input.answers, handler.replay.then(Transcript::new)),
         };
-        let becomes_task = input.state.is_none()
-            && handler.uses(Capability::Tasks)
+        let becomes_task = handler.uses(Capability::Tasks)
             && !handler.tool.manual_task
             && origin.negotiation().granted().contains(Capability::Tasks);
         let call = engine.new_call(entry, origin.clone(), self.observation.clone());
@@ -176,7 +225,7 @@ impl Invocation {
         }
         let slots = self.bind(input.arguments)?;
         let task =
-            becomes_task.then(|| self.new_task(origin)).transpose().map_err(Stop::Failure)?;
+            becomes_task.then(|| self.local_task(origin)).transpose().map_err(Stop::Failure)?;
         let run = engine.start(entry, self.purpose, call, slots, held);
         Ok(match task {
             Some(task) => Begun::Task(run, task),
@@ -238,12 +287,12 @@ impl Invocation {
     }
 
     async fn finish_round(
-        self,
+        mut self,
         mut run: Run,
         exchange: &Exchange,
         binding: Binding,
     ) -> Result<JsonObject, ErrorData> {
-        let engine = &self.engine;
+        let engine = &self.engine.clone();
         loop {
             let round = if self.is_live() {
                 Box::pin(live::drive(run, exchange, &engine.room, binding)).await
@@ -262,7 +311,7 @@ impl Invocation {
                 Round::Asks(asks) => return Ok(engine.input_required(&asks)),
                 Round::StartsTask(run, started) => (run, started),
             };
-            match self.new_task(&exchange.origin) {
+            match self.new_task(&exchange.origin, &run.call).await {
                 Ok(task) => {
                     drop(started.send(Ok(())));
                     return Ok(self.start_task(run, task));
@@ -277,7 +326,26 @@ impl Invocation {
         self.revision.has_handshake() || self.purpose == Purpose::Subscription
     }
 
-    fn new_task(&self, origin: &Origin) -> Result<NewTask, Error> {
+    #[cfg_attr(
+        not(feature = "redis"),
+        expect(unused_variables, reason = "only a stored task has more")
+    )]
+    async fn new_task(&mut self, origin: &Origin, call: &Arc<CallState>) -> Result<NewTask, Error> {
+        #[cfg(feature = "redis")]
+        if let Some(tasks) = &self.engine.shared_tasks {
+            let restart = self
+                .restart_arguments
+                .clone()
+                .map(|it| crate::tasks::Restart::of(&self.entry.name, it, origin));
+            let task = Box::pin(tasks.create(&origin.sender.owner, call, restart)).await;
+            return task
+                .inspect(|_| self.restart_arguments = None)
+                .map_err(|it| Error::msg(it.message));
+        }
+        self.local_task(origin)
+    }
+
+    fn local_task(&self, origin: &Origin) -> Result<NewTask, Error> {
         self.engine.tasks.create(&origin.sender.owner).map_err(|it| Error::msg(it.message))
     }
 

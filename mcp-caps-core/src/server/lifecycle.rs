@@ -1,6 +1,9 @@
 //! The methods by which a client and the server get to know each other.
 
-use std::{sync::OnceLock, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use rmcp::model::Implementation;
 
@@ -14,6 +17,7 @@ use super::{
 };
 use crate::{
     Lock,
+    handler::Client,
     vocabulary::{Feature, Revision},
     wire::{ErrorData, JsonObject, Params, meta, not_served},
 };
@@ -25,13 +29,18 @@ pub(crate) fn is_handshake(method: &str, params: &Params<'_>) -> bool {
 }
 
 pub(super) fn shake_hands(connection: &Connection, params: &Params<'_>) -> Result<(), ErrorData> {
-    let client = identify::handshake_client(&params.members)?;
-    connection.handshake.get_or_init(|| Handshake {
-        listener: listen::listener_for_handshake(&connection.engine),
-        client,
-        forwarding: OnceLock::new(),
-    });
-    Ok(())
+    identify::handshake_client(&params.members).map(|client| connection.greet(client))
+}
+
+impl Connection {
+    pub(crate) fn greet(&self, client: Arc<Client>) {
+        let listener = || listen::listener_for_handshake(&self.engine);
+        self.handshake.get_or_init(|| Handshake {
+            listener: listener(),
+            client,
+            forwarding: OnceLock::new(),
+        });
+    }
 }
 
 /// Only the first handshake counts, so a later one is told what that agreed.

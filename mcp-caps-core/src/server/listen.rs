@@ -1,6 +1,6 @@
 //! Carrying announced changes to a client: on its connection, or on a `subscriptions/listen` stream.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use rmcp::model::SubscriptionFilter;
 use serde_json::json;
@@ -10,15 +10,17 @@ use super::{
     Connection, Engine,
     connection::Handshake,
     request::{Request, Served},
+    tasks::require_extension,
 };
 use crate::{
     Lock,
     asking::drivers::{Exchange, Outbound},
-    handler::{Changed, Interests, Listener, Origin, Subscription},
+    handler::{Changed, Interests, Listener, Origin, Sender, Subscription},
     manifest::Kind,
     schema::Object,
+    tasks::Reading,
     vocabulary::Feature,
-    wire::{Challenge, ErrorData, JsonObject, meta, not_served},
+    wire::{Challenge, ErrorCode, ErrorData, JsonObject, Members, meta, not_served},
 };
 
 const LISTS: [(Kind, Feature); 3] = [
@@ -35,39 +37,35 @@ pub(super) fn listener_for_handshake(engine: &Engine) -> Option<Arc<Listener>> {
     hears_any.then(|| engine.listener(interests))
 }
 
-/// Changes are held back until the client says that it is ready.
-pub(super) fn forward_changes(connection: &Connection) {
-    if let Some(Handshake { listener: Some(listener), forwarding, .. }) = connection.handshake.get()
-    {
-        forwarding.get_or_init(|| {
-            let forwarding =
-                forward(listener.clone(), connection.outbound(), JsonObject::default());
-            AbortOnDropHandle::new(crate::spawn(forwarding))
-        });
-    }
-}
-
 pub(super) fn subscribe(mut request: Request<'_>) -> Result<Served, ErrorData> {
     request.keep_meta()?;
-    let (engine, listener) = (request.engine.clone(), subscriber(&request)?.clone());
+    let (engine, listener) = (request.engine.clone(), request.connection.subscriber()?.clone());
     let (uri, origin) = (request.params.members.text("uri")?.into_owned(), request.origin);
-    let subscription = engine.subscription(&uri, &origin)?;
-    let add = move |engine: &Engine, uri: &str| {
-        engine
-            .add_uri(&mut listener.interests.locked(), uri, subscription)
-            .map(|()| JsonObject::default())
-    };
-    if !engine.has_private_resources() {
-        return add(&engine, &uri).map(Served::Now);
+    let subscription = engine.subscription(&uri, &origin.sender)?;
+    let keeper = request.connection.subscription_keeper.get().cloned();
+    if keeper.is_none() && !engine.has_private_resources() {
+        engine.add_uri(&mut listener.interests.locked(), &uri, subscription)?;
+        return Ok(Served::Now(JsonObject::default()));
     }
     Ok(Served::later(async move {
-        engine.check_subscription(&uri, &origin).await?;
-        add(&engine, &uri)
+        if engine.has_private_resources() {
+            engine.check_subscription(&uri, &origin).await?;
+        }
+        match keeper {
+            Some(keep) => keep(uri, true, origin.sender).await?,
+            None => engine.add_uri(&mut listener.interests.locked(), &uri, subscription)?,
+        }
+        Ok(JsonObject::default())
     }))
 }
 
 pub(super) fn unsubscribe(request: Request<'_>) -> Result<Served, ErrorData> {
-    subscriber(&request)?.interests.locked().unsubscribe(&request.params.members.text("uri")?);
+    let (listener, uri) = (request.connection.subscriber()?, request.params.members.text("uri")?);
+    if let Some(keep) = request.connection.subscription_keeper.get() {
+        let ending = keep(uri.into_owned(), false, request.origin.sender);
+        return Ok(Served::later(async { ending.await.map(|()| JsonObject::default()) }));
+    }
+    listener.interests.locked().unsubscribe(&uri);
     Ok(Served::Now(JsonObject::default()))
 }
 
@@ -77,6 +75,7 @@ pub(super) fn listen(mut request: Request<'_>) -> Result<Served, ErrorData> {
     }
     let (engine, revision) = (request.engine.clone(), request.origin.revision());
     let mut filter: SubscriptionFilter = request.params.members.required("notifications")?;
+    let mut task_ids = tasks_asked_for(&request)?;
     let mut interests = Interests::default();
     let flags = [
         &mut filter.tools_list_changed,
@@ -91,7 +90,7 @@ pub(super) fn listen(mut request: Request<'_>) -> Result<Served, ErrorData> {
     let (uris, origin) = (filter.resource_subscriptions.iter().flatten(), &request.origin);
     engine.admit_subscriber(uris.clone().map(String::as_str), origin.caller())?;
     for uri in uris {
-        engine.add_uri(&mut interests, uri, engine.subscription(uri, origin)?)?;
+        engine.add_uri(&mut interests, uri, engine.subscription(uri, &origin.sender)?)?;
     }
     let open = engine.streams.take(&origin.sender.owner, 1)?;
     // This precedes the acknowledgement, so that no change falls between the two.
@@ -113,42 +112,77 @@ pub(super) fn listen(mut request: Request<'_>) -> Result<Served, ErrorData> {
                 }
             }
         }
-        let acknowledgement = labelled.clone().with("notifications", &filter);
+        if let Some(ids) = &mut task_ids {
+            for id in std::mem::take(ids) {
+                match engine.task(&id, &origin, Reading::Watch).await {
+                    Ok(_) => ids.push(id),
+                    Err(error) if error.code == ErrorCode::INVALID_PARAMS => {}
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        let _watching: Vec<_> = task_ids
+            .iter()
+            .flatten()
+            .map(|it| engine.tasks.watchers.watch(it, &listener))
+            .collect();
+        let granted = JsonObject::of(&filter).with_some("taskIds", task_ids.as_ref());
+        let acknowledgement = labelled.clone().with_object("notifications", &granted);
         outbound.notify("notifications/subscriptions/acknowledged", acknowledgement).await;
         tokio::select! {
             biased;
             () = origin.sender.expiry() => {}
-            () = forward(listener, outbound, labelled) => {}
+            () = forward(listener.clone(), outbound, labelled, Some((engine.clone(), origin.clone()))) => {}
             () = engine.shutdown.closing.cancelled() => {}
         }
         Ok(engine.completed(JsonObject::default(), Some(own_meta), revision))
     }))
 }
 
-fn subscriber<'a>(request: &Request<'a>) -> Result<&'a Arc<Listener>, ErrorData> {
-    let listener = request.connection.handshake.get().and_then(|it| it.listener.as_ref());
-    let served = listener.filter(|_| request.engine.has(Feature::ResourceUpdates));
-    served.ok_or_else(|| not_served("subscriptions"))
+impl Connection {
+    /// Changes are held back until the client says that it is ready.
+    pub(crate) fn forward_changes(&self) {
+        if let Some(Handshake { listener: Some(listener), forwarding, .. }) = self.handshake.get() {
+            forwarding.get_or_init(|| {
+                let forwarding =
+                    forward(listener.clone(), self.outbound(), JsonObject::default(), None);
+                AbortOnDropHandle::new(crate::spawn(forwarding))
+            });
+        }
+    }
+
+    fn subscriber(&self) -> Result<&Arc<Listener>, ErrorData> {
+        self.listener()
+            .filter(|_| self.engine.has(Feature::ResourceUpdates))
+            .ok_or_else(|| not_served("subscriptions"))
+    }
+
+    /// For a subscription that has been checked already, perhaps by another replica.
+    #[cfg(feature = "redis")]
+    pub(crate) fn subscribe(&self, uri: &str, sender: &Sender) -> Result<(), ErrorData> {
+        let subscription = self.engine.subscription(uri, sender)?;
+        self.engine.add_uri(&mut self.subscriber()?.interests.locked(), uri, subscription)
+    }
 }
 
 impl Engine {
-    fn subscription(&self, uri: &str, origin: &Origin) -> Result<Subscription, ErrorData> {
+    fn subscription(&self, uri: &str, sender: &Sender) -> Result<Subscription, ErrorData> {
         const LONGEST_URI: usize = 8192;
         if uri.len() > LONGEST_URI {
             let problem = format!("a subscribed URI can have at most {LONGEST_URI} bytes");
             return Err(ErrorData::invalid_params(problem, None));
         }
         // It is kept as it was spelled and decoded, and waits in two more copies once it has changed.
-        let _bytes = self.held.take(&origin.sender.owner, 4 * (uri.len() + 64))?;
+        let _bytes = self.held.take(&sender.owner, 4 * (uri.len() + 64))?;
         let served = self.has_private_resources().then(|| self.catalog.serving(uri)).flatten();
         let clearance = served.map_or_default(|(entry, _)| {
             entry.clearance.clone().with_held(
                 entry.handler.optional_scopes(),
-                origin.caller(),
+                sender.caller.as_ref(),
                 &self.hub.implications,
             )
         });
-        Ok(Subscription { caller: origin.caller().cloned(), clearance, _bytes })
+        Ok(Subscription { caller: sender.caller.clone(), clearance, _bytes })
     }
 
     fn add_uri(
@@ -167,8 +201,28 @@ impl Engine {
     }
 }
 
-/// Never ends. Each notification has `params`, and those of its own.
-async fn forward(listener: Arc<Listener>, outbound: Arc<dyn Outbound>, params: JsonObject) {
+/// The `taskIds` of a filter, which rmcp's type lacks. `None` if there are none to be had.
+fn tasks_asked_for(request: &Request<'_>) -> Result<Option<Vec<String>>, ErrorData> {
+    let filter: Members<'_> = request.params.members.required("notifications")?;
+    let Some(ids) = filter.optional::<BTreeSet<String>>("taskIds")? else { return Ok(None) };
+    require_extension(&request.origin)?;
+    let most = request.engine.limits().subscriptions;
+    (ids.len() <= most).ok_or_else(|| {
+        ErrorData::invalid_params(
+            format!("this is past the limit of {most} tasks on one stream"),
+            None,
+        )
+    })?;
+    Ok(request.engine.has_tasks().then(|| ids.into_iter().collect()))
+}
+
+/// Never ends. Each notification has `params`, and those of its own. Tasks are read as `watcher`.
+async fn forward(
+    listener: Arc<Listener>,
+    outbound: Arc<dyn Outbound>,
+    params: JsonObject,
+    watcher: Option<(Arc<Engine>, Origin)>,
+) {
     loop {
         let (change, params) = (listener.next().await, params.clone());
         let (method, params) = match change {
@@ -176,6 +230,11 @@ async fn forward(listener: Arc<Listener>, outbound: Arc<dyn Outbound>, params: J
             Changed::List(Kind::Prompt) => ("notifications/prompts/list_changed", params),
             Changed::List(_) => ("notifications/resources/list_changed", params),
             Changed::Resource(uri) => ("notifications/resources/updated", params.with("uri", &uri)),
+            Changed::Task(id) => {
+                let Some((engine, origin)) = &watcher else { continue };
+                let Ok(Ok(task)) = engine.task(&id, origin, Reading::Watch).await else { continue };
+                ("notifications/tasks", task.with_members(&params))
+            }
         };
         outbound.notify(method, params).await;
         tokio::task::coop::consume_budget().await;

@@ -26,6 +26,8 @@ mod run_time_tools;
 mod settings;
 mod stages;
 mod subscribers;
+#[cfg(feature = "redis")]
+mod takeover;
 mod tasks;
 
 pub(crate) use connection::Connection;

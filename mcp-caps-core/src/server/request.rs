@@ -61,9 +61,4 @@ impl Request<'_> {
     pub(super) fn into_exchange(self) -> Exchange {
         Exchange { origin: self.origin, outbound: self.ticket.channel.clone() }
     }
-
-    /// A result with nothing of the author's in its `_meta`.
-    pub(super) fn complete(&self, result: JsonObject) -> Served {
-        Served::Now(self.engine.completed(result, None, self.origin.revision()))
-    }
 }

@@ -23,6 +23,8 @@ pub struct Server {
     pub(super) hides_unusable: bool,
     pub(super) ignored_arguments: Vec<String>,
     pub(super) state_secrets: Option<String>,
+    #[cfg(feature = "http")]
+    pub(crate) redis_url: Option<String>,
     pub(super) layers: Option<Layers>,
     pub(super) timeout: Option<Duration>,
     pub(crate) local_caller: Option<Caller>,
@@ -66,6 +68,8 @@ impl Server {
             hides_unusable: false,
             ignored_arguments: Vec::new(),
             state_secrets: None,
+            #[cfg(feature = "http")]
+            redis_url: None,
             layers: None,
             timeout: None,
             local_caller: None,
@@ -140,10 +144,18 @@ impl Server {
         self
     }
 
-    /// Sets the secrets that seal Replay state, in place of `MCP_CAPS_STATE_KEY` and in its format.
+    /// Sets the secrets that seal Replay state and all that is in Redis, in place of `MCP_CAPS_STATE_KEY` and in its format.
     #[must_use]
     pub fn state_key(self, secrets: impl Into<String>) -> Self {
         Self { state_secrets: Some(secrets.into()), ..self }
+    }
+
+    /// Makes it one of the replicas that share this Redis or Valkey, in place of the one in
+    /// `MCP_CAPS_REDIS_URL`. It applies on HTTP alone, and needs a [`state_key`](Self::state_key).
+    #[cfg(feature = "redis")]
+    #[must_use]
+    pub fn redis_url(self, url: impl Into<String>) -> Self {
+        Self { redis_url: Some(url.into()), ..self }
     }
 
     /// What the `manifest` command prints.

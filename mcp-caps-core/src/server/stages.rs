@@ -59,6 +59,7 @@ impl Stages {
         if self.becomes_task {
             state.start_task().await?;
         }
+        state.mailbox().has_reached_body = true;
         let produced = self.body(state, slots).await?;
         // Layers are told what the client will be.
         let is_found = entry.handler.kind != Kind::Resource || !produced.is_nothing();

@@ -1,44 +1,102 @@
 //! The methods of the tasks extension.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use super::{
+    Engine,
     reporter::missing_capability,
     request::{Request, Served},
 };
 use crate::{
-    vocabulary::{Capability, Need, TASKS_ID},
+    handler::Origin,
+    tasks::Reading,
+    vocabulary::{Capability, Need, Refusal, Revision, TASKS_ID},
     wire::{ErrorData, JsonObject, invalid_params, not_served},
 };
 
 pub(super) fn get(request: Request<'_>) -> Result<Served, ErrorData> {
-    let task = request.engine.tasks.get(&task_id(&request)?, &request.origin)?;
-    let task = task.map_err(|refusal| {
-        missing_capability(format!("the task's question needs {refusal}"), &refusal)
-    })?;
-    Ok(request.complete(task))
+    serve(request, async |engine, id, origin| {
+        let task = engine.task(&id, &origin, Reading::Fetch).await?;
+        task.map_err(|refusal| {
+            missing_capability(format!("the task's question needs {refusal}"), &refusal)
+        })
+    })
 }
 
 pub(super) fn update(request: Request<'_>) -> Result<Served, ErrorData> {
-    let id = task_id(&request)?;
-    let answers = request.params.members.answers()?;
-    let answers = answers.ok_or_else(|| invalid_params("missing field `inputResponses`"))?;
-    request.engine.tasks.answer(&id, &request.origin, answers)?;
-    Ok(request.complete(JsonObject::default()))
+    let answers = request.params.members.answers();
+    serve(request, async |engine, id, origin| {
+        let answers = answers?.ok_or_else(|| invalid_params("missing field `inputResponses`"))?;
+        #[cfg(feature = "redis")]
+        if let Some(tasks) = &engine.shared_tasks {
+            return tasks
+                .answer(&id, (&origin, &engine.hub.implications), answers)
+                .await
+                .map(nothing);
+        }
+        engine.tasks.answer(&id, &origin, answers).map(nothing)
+    })
 }
 
 pub(super) fn cancel(request: Request<'_>) -> Result<Served, ErrorData> {
-    request.engine.tasks.cancel(&task_id(&request)?, &request.origin)?;
-    Ok(request.complete(JsonObject::default()))
+    serve(request, async |engine, id, origin| {
+        #[cfg(feature = "redis")]
+        if let Some(tasks) = &engine.shared_tasks {
+            return tasks.cancel(&id, (&origin, &engine.hub.implications)).await.map(nothing);
+        }
+        engine.tasks.cancel(&id, &origin).map(nothing)
+    })
 }
 
-/// The task that a request names, if both sides have the extension.
-fn task_id<'a>(request: &Request<'a>) -> Result<Cow<'a, str>, ErrorData> {
-    let advertised = request.engine.advertised(request.origin.revision());
-    advertised["extensions"].get(TASKS_ID).ok_or_else(|| not_served("tasks"))?;
-    let negotiated = request.origin.negotiation().require([Need::Capability(Capability::Tasks)]);
+fn nothing((): ()) -> JsonObject {
+    JsonObject::default()
+}
+
+/// Gives `method` the id of the task that the request names.
+fn serve<Work: Future<Output = Result<JsonObject, ErrorData>> + Send + 'static>(
+    request: Request<'_>,
+    method: impl FnOnce(Arc<Engine>, String, Origin) -> Work,
+) -> Result<Served, ErrorData> {
+    request.engine.has_tasks().ok_or_else(|| not_served("tasks"))?;
+    require_extension(&request.origin)?;
+    let (engine, revision) = (request.engine.clone(), request.origin.revision());
+    let work = method(
+        engine.clone(),
+        request.params.members.text("taskId").map(Cow::into_owned)?,
+        request.origin,
+    );
+    let work = async move { Ok(engine.completed(work.await?, None, revision)) };
+    match request.engine.is_replica() {
+        true => Ok(Served::later(work)),
+        false => futures::FutureExt::now_or_never(work)
+            .expect("only Redis is waited for")
+            .map(Served::Now),
+    }
+}
+
+pub(super) fn require_extension(origin: &Origin) -> Result<(), ErrorData> {
+    let negotiated = origin.negotiation().require([Need::Capability(Capability::Tasks)]);
     negotiated.map_err(|refusal| {
         missing_capability(format!("this client has not negotiated {refusal}"), &refusal)
-    })?;
-    request.params.members.text("taskId")
+    })
+}
+
+impl Engine {
+    pub(super) fn has_tasks(&self) -> bool {
+        self.advertised(Revision::V2026_07_28)["extensions"].get(TASKS_ID).is_some()
+    }
+
+    /// `Ok(Err(..))` if the task's questions need more than this request negotiated.
+    pub(super) async fn task(
+        &self,
+        id: &str,
+        origin: &Origin,
+        reading: Reading,
+    ) -> Result<Result<JsonObject, Refusal>, ErrorData> {
+        #[cfg(feature = "redis")]
+        if let Some(tasks) = &self.shared_tasks {
+            return Box::pin(tasks.get(id, (origin, &self.hub.implications), reading)).await;
+        }
+        self.tasks.get(id, origin, reading)
+    }
 }

@@ -1,6 +1,10 @@
 //! Running a task's handler, and keeping its record up to date.
 
-use std::sync::Arc;
+use std::{
+    future::poll_fn,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
@@ -26,7 +30,7 @@ impl TaskTable {
         mut run: Run,
         conclude: Conclude,
     ) -> JsonObject {
-        let (this, NewTask { id, cancellation, description }) = (self.clone(), task);
+        let (this, NewTask { id, cancellation, description, is_resumed }) = (self.clone(), task);
         run.call.mailbox().is_task = true;
         self.edit(&id, |record| record.standing = Some(run.call.standing.clone()));
         crate::spawn(self.shutdown.work.track_future(async move {
@@ -37,10 +41,13 @@ impl TaskTable {
                 outcome = this.drive(&id, &mut run) => {
                     let has_failed = !matches!(outcome, Some(Ok(_)));
                     let ending = conclude(outcome).map_or_else(Ending::Failed, Ending::Completed);
+                    let reason = has_failed.then(|| ending.reason()).flatten();
                     if has_failed {
-                        this.edit(&id, |record| record.message = ending.reason());
+                        this.edit(&id, |record| record.message = reason.clone());
                     }
-                    ending
+                    // A call that is refused would not have become a task, so this is no result.
+                    let refusal = reason.filter(|_| is_resumed && !run.call.mailbox().has_reached_body);
+                    refusal.map_or(ending, |it| Ending::Failed(ErrorData::internal_error(it, None)))
                 }
             };
             // A plain `fn` may run on, and its record no longer holds a place for it.
@@ -62,10 +69,11 @@ impl TaskTable {
                     Signal::Ended(outcome) => return outcome,
                     signal => drop(self.edit(id, |record| self.note(record, signal))),
                 },
+                () = poll_fn(|cx| self.drop_withdrawn(id, cx)), if deadline.is_some() => {}
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
                     self.fail_questions(id, |deadline| deadline <= Instant::now(), timed_out);
                 }
-                () = self.shutdown.closing.cancelled(), if deadline.is_some() => {
+                () = self.shutdown.deaf.cancelled(), if deadline.is_some() => {
                     self.fail_questions(id, |_| true, client_gone);
                 }
             }
@@ -96,7 +104,20 @@ impl TaskTable {
     fn fail_questions(&self, id: &str, is_due: impl Fn(Instant) -> bool, failure: fn() -> Error) {
         self.edit(id, |record| {
             let due = record.questions.extract_if(.., |it| is_due(it.0));
-            due.for_each(|it| it.1.resolve(Err(failure())));
+            due.for_each(|it| {
+                record.updated = Timestamp::now();
+                it.1.resolve(Err(failure()));
+            });
         });
+    }
+
+    /// Ready if the handler has stopped waiting for some of its questions.
+    fn drop_withdrawn(&self, id: &str, cx: &mut Context<'_>) -> Poll<()> {
+        let dropped = self.edit(id, |record| {
+            let withdrawn =
+                record.questions.extract_if(.., |it| it.1.reply.poll_closed(cx).is_ready());
+            (withdrawn.count() > 0).then(|| record.updated = Timestamp::now())
+        });
+        dropped.flatten().map_or(Poll::Pending, Poll::Ready)
     }
 }

@@ -3,6 +3,11 @@
 mod driver;
 mod guard;
 mod record;
+#[cfg(feature = "redis")]
+mod shared;
 mod table;
+mod watchers;
 
-pub(crate) use table::{NewTask, TaskTable};
+#[cfg(feature = "redis")]
+pub(crate) use shared::{Orphan, Restart, SharedTasks};
+pub(crate) use table::{NewTask, Reading, TaskTable};

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
+use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::{
@@ -18,7 +19,7 @@ pub(super) struct Record {
     pub(super) owner: Owner,
     /// `None` until its handler is known.
     pub(super) standing: Option<Arc<Standing>>,
-    created: Timestamp,
+    pub(super) created: Timestamp,
     pub(super) updated: Timestamp,
     pub(super) message: Option<String>,
     /// Each with its deadline.
@@ -56,6 +57,19 @@ impl Record {
             message: None,
             questions: Vec::new(),
             ending: None,
+        }
+    }
+
+    /// Resolves each question that `answer_to` has an answer to.
+    pub(super) fn answer(&mut self, mut answer_to: impl FnMut(&Question) -> Option<Value>) {
+        for (deadline, question) in std::mem::take(&mut self.questions) {
+            match answer_to(&question) {
+                Some(answer) => {
+                    self.updated = Timestamp::now();
+                    question.resolve(Ok(answer));
+                }
+                None => self.questions.push((deadline, question)),
+            }
         }
     }
 

@@ -6,13 +6,16 @@ use std::{
 };
 
 use jiff::Timestamp;
-use tokio::time::Instant;
+use tokio::{sync::Notify, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use super::record::{Ending, Record};
+use super::{
+    record::{Ending, Record},
+    watchers::Watchers,
+};
 use crate::{
     Limits, Lock,
-    digest::unguessable_id,
+    digest::{hex_digest, unguessable_id},
     handler::{Answers, Origin},
     quota::{Owner, Quota, Share},
     shutdown::Shutdown,
@@ -20,12 +23,16 @@ use crate::{
     wire::{ErrorData, JsonObject},
 };
 
+pub(super) const PLACES: &str = "tasks";
+pub(super) const RESULTS: &str = "bytes of task results";
+
 pub(crate) struct TaskTable {
     pub(super) limits: Limits,
     pub(super) shutdown: Shutdown,
     /// Fires when no client can fetch a task any more.
     pub(super) unreachable: CancellationToken,
     pub(super) calls: Arc<Quota>,
+    pub(crate) watchers: Watchers,
     places: Arc<Quota>,
     results: Arc<Quota>,
     table: Mutex<Table>,
@@ -47,6 +54,8 @@ struct Row {
     expiry: Option<Instant>,
     _place: Share,
     result_share: Option<Share>,
+    /// Rings at each change, for whoever keeps the record in Redis.
+    bell: Option<Arc<Notify>>,
 }
 
 /// A task that has a record, and is yet to be given its handler.
@@ -54,18 +63,42 @@ pub(crate) struct NewTask {
     pub(super) id: String,
     pub(super) cancellation: CancellationToken,
     pub(super) description: JsonObject,
+    /// Another replica began it.
+    pub(super) is_resumed: bool,
+}
+
+/// Why a task is read. A result that was only sent as a notification may not have arrived.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    Fetch,
+    Watch,
+}
+
+/// Another caller's task is as unknown as one that never was.
+pub(super) fn unknown_task() -> ErrorData {
+    ErrorData::invalid_params(
+        "This task is unknown or expired, or belongs to another replica.",
+        None,
+    )
 }
 
 impl TaskTable {
-    pub(crate) fn new(limits: Limits, shutdown: Shutdown, calls: Arc<Quota>) -> Arc<Self> {
-        let places = Quota::new(limits.tasks, "tasks");
-        let results = Quota::new(limits.task_bytes, "bytes of task results");
-        let unreachable = shutdown.over.child_token();
+    pub(crate) fn new(
+        limits: Limits,
+        shutdown: Shutdown,
+        calls: Arc<Quota>,
+        is_shared: bool,
+    ) -> Arc<Self> {
+        let places = Quota::new(limits.tasks, PLACES);
+        let results = Quota::new(limits.task_bytes, RESULTS);
+        let unreachable =
+            if is_shared { CancellationToken::new() } else { shutdown.over.child_token() };
         Arc::new(Self {
             limits,
             shutdown,
             unreachable,
             calls,
+            watchers: Watchers::default(),
             places,
             results,
             table: Mutex::default(),
@@ -93,18 +126,47 @@ impl TaskTable {
                 place => break place?,
             }
         };
-        let (id, record) = (unguessable_id(), Record::new(owner.clone()));
-        let description = record.describe(&id, self.limits.task_retention);
-        let cancellation = CancellationToken::new();
+        Ok(self.insert(&mut table, unguessable_id(), Record::new(owner.clone()), (place, None)))
+    }
+
+    /// The working copy of a record in Redis, which has the limits.
+    #[cfg(feature = "redis")]
+    pub(super) fn insert_copy(&self, id: &str, record: Record, bell: Arc<Notify>) -> NewTask {
+        let place = self.places.nothing(&record.owner);
+        self.insert(&mut self.table.locked(), id.into(), record, (place, Some(bell)))
+    }
+
+    #[cfg(feature = "redis")]
+    pub(super) fn remove_copy(&self, id: &str) {
+        let mut table = self.table.locked();
+        let expiry = table.rows.get(id).and_then(|it| it.expiry);
+        table.forget(&(expiry.unwrap_or_else(Instant::now), id.into()));
+    }
+
+    #[cfg(feature = "redis")]
+    pub(super) fn look<T>(&self, id: &str, look: impl FnOnce(&Record) -> T) -> Option<T> {
+        self.table.locked().rows.get(id).map(|it| look(&it.record))
+    }
+
+    fn insert(
+        &self,
+        table: &mut Table,
+        id: String,
+        record: Record,
+        (_place, bell): (Share, Option<Arc<Notify>>),
+    ) -> NewTask {
+        let (description, cancellation) =
+            (record.describe(&id, self.limits.task_retention), CancellationToken::new());
         let row = Row {
             record,
             cancellation: cancellation.clone(),
             expiry: None,
-            _place: place,
+            _place,
             result_share: None,
+            bell,
         };
         table.rows.insert(id.clone(), row);
-        Ok(NewTask { id, cancellation, description })
+        NewTask { id, cancellation, description, is_resumed: false }
     }
 
     /// `Ok(Err(..))` if the task's questions need more than this request negotiated.
@@ -112,14 +174,14 @@ impl TaskTable {
         &self,
         id: &str,
         origin: &Origin,
+        reading: Reading,
     ) -> Result<Result<JsonObject, Refusal>, ErrorData> {
         let mut table = self.table.locked();
         let Row { record, expiry, .. } = table.owned(id, origin)?;
-        record.questions.retain(|it| it.1.is_awaited());
         let needs = record.questions.iter().flat_map(|it| it.1.needs.iter());
         let allowed = origin.negotiation().require(needs.map(Need::Capability));
         let task = allowed.map(|()| record.describe(id, self.limits.task_retention));
-        if let Some(expiry) = *expiry {
+        if let Some(expiry) = expiry.filter(|_| reading == Reading::Fetch) {
             table.fetched.insert((expiry, id.to_owned()));
         }
         Ok(task)
@@ -131,17 +193,8 @@ impl TaskTable {
         origin: &Origin,
         mut answers: Answers,
     ) -> Result<(), ErrorData> {
-        let mut table = self.table.locked();
-        let record = &mut table.owned(id, origin)?.record;
-        for (deadline, question) in std::mem::take(&mut record.questions) {
-            match answers.remove(&question.key) {
-                Some(answer) => {
-                    record.updated = Timestamp::now();
-                    question.resolve(Ok(answer));
-                }
-                None => record.questions.push((deadline, question)),
-            }
-        }
+        self.table.locked().owned(id, origin)?;
+        self.edit(id, |record| record.answer(|it| answers.remove(&it.key)));
         Ok(())
     }
 
@@ -154,7 +207,19 @@ impl TaskTable {
     /// `None` once the task has ended.
     pub(super) fn edit<T>(&self, id: &str, edit: impl FnOnce(&mut Record) -> T) -> Option<T> {
         let mut table = self.table.locked();
-        table.running(id).map(|row| edit(&mut row.record))
+        let row = table.running(id)?;
+        let (before, output) = (row.record.updated, edit(&mut row.record));
+        if row.record.updated != before {
+            self.tell(id, row);
+        }
+        Some(output)
+    }
+
+    fn tell(&self, id: &str, row: &Row) {
+        match &row.bell {
+            Some(bell) => bell.notify_one(),
+            None => self.watchers.tell(|| hex_digest(id)),
+        }
     }
 
     /// The first ending stands.
@@ -172,6 +237,7 @@ impl TaskTable {
         row.record.questions.clear();
         (row.record.updated, row.record.ending) = (Timestamp::now(), Some(ending));
         row.expiry = Some(expiry);
+        self.tell(id, row);
         table.finished.insert((expiry, id.to_owned()));
         table.cancelled.extend(is_cancelled.then(|| (expiry, id.to_owned())));
     }
@@ -182,16 +248,13 @@ impl Table {
         self.rows.get_mut(id).filter(|it| it.expiry.is_none())
     }
 
-    /// Another caller's task is as unknown as one that never was.
     fn owned(&mut self, id: &str, origin: &Origin) -> Result<&mut Row, ErrorData> {
         self.forget_expired();
-        let row =
-            self.rows.get_mut(id).filter(|it| it.record.owner == origin.sender.owner).ok_or_else(
-                || {
-                    let message = "This task is unknown or expired, or belongs to another replica.";
-                    ErrorData::invalid_params(message, None)
-                },
-            )?;
+        let row = self
+            .rows
+            .get_mut(id)
+            .filter(|it| it.record.owner == origin.sender.owner)
+            .ok_or_else(unknown_task)?;
         row.record.standing.as_ref().map_or(Ok(()), |it| it.admit(origin.caller()))?;
         Ok(row)
     }

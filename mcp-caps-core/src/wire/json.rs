@@ -45,6 +45,13 @@ impl JsonObject {
         self
     }
 
+    /// For two objects that each have some members, and none in common.
+    pub(crate) fn with_members(mut self, other: &Self) -> Self {
+        self.0.push(b',');
+        self.0.extend_from_slice(&other.0);
+        self
+    }
+
     /// Adds a list of values that are JSON already.
     pub(crate) fn with_list(mut self, name: &'static str, items: &[impl AsRef<str>]) -> Self {
         let out = self.member(name);
@@ -76,6 +83,17 @@ impl JsonObject {
         text[prefix.len()] = b'{';
         text.push(b'}');
         text
+    }
+
+    #[cfg(feature = "redis")]
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// From what [`as_bytes`](Self::as_bytes) gave.
+    #[cfg(feature = "redis")]
+    pub(crate) fn from_bytes(members: Vec<u8>) -> Self {
+        Self(members)
     }
 
     /// For rmcp, which takes its own types.

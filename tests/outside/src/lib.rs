@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 #![deny(missing_docs, warnings)]
 
+pub mod depot;
 pub mod vault;
 
 use std::{

@@ -51,7 +51,7 @@ pub(crate) async fn drive(
 }
 
 async fn put(mut question: Question, exchange: &Exchange, room: &WaitingRoom, seat: Arc<Seat>) {
-    if room.shutdown.closing.is_cancelled() || !question.is_awaited() {
+    if room.shutdown.deaf.is_cancelled() || !question.is_awaited() {
         return question.resolve(Err(client_gone()));
     }
     let patience = deadline(&question, &room.limits);
@@ -66,7 +66,7 @@ async fn put(mut question: Question, exchange: &Exchange, room: &WaitingRoom, se
         () = question.reply.closed() => return,
         () = tokio::time::sleep(patience) => Err(timed_out()),
         () = seat.eviction.cancelled() => Err(timed_out()),
-        () = room.shutdown.closing.cancelled() => Err(client_gone()),
+        () = room.shutdown.deaf.cancelled() => Err(client_gone()),
     };
     question.resolve(answer);
 }

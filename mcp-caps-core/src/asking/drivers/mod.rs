@@ -5,7 +5,6 @@ mod exchange;
 pub(crate) mod live;
 mod replay;
 mod run;
-mod seal;
 mod suspend;
 mod waiting;
 
@@ -15,6 +14,5 @@ pub(crate) use exchange::{
 };
 pub(crate) use replay::Replayer;
 pub(crate) use run::Run;
-pub(crate) use seal::{KEY_VARIABLE, Sealer};
 pub(crate) use suspend::Suspended;
 pub(crate) use waiting::WaitingRoom;

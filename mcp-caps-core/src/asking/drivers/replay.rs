@@ -5,15 +5,17 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Binding, Exchange, InputRequired, Round, Run, Sealer,
+    Binding, Exchange, InputRequired, Round, Run,
     exchange::{input_requests, round_deadline, start_again},
 };
 use crate::{
     Limits,
     handler::{Answers, Transcript},
+    seal::Sealer,
     wire::ErrorData,
 };
 
@@ -60,8 +62,10 @@ impl Replayer {
             transcript,
             asked: questions.iter().map(|it| (it.key.clone(), it.identity.clone())).collect(),
         };
-        let state =
-            self.0.seal(&serde_json::to_vec(&state).expect("every key is a string"), binding);
+        let state = BASE64_URL_SAFE_NO_PAD.encode(
+            self.0
+                .seal(&serde_json::to_vec(&state).expect("every key is a string"), &binding.digest),
+        );
         if state.len() > limits.message_bytes {
             return Err(ErrorData::internal_error(
                 "the state of this call has outgrown the message limit",
@@ -78,7 +82,10 @@ impl Replayer {
         mut answers: Answers,
         binding: Binding,
     ) -> Result<Transcript, ErrorData> {
-        let opened = self.0.open(sealed, binding).and_then(|it| serde_json::from_slice(&it).ok());
+        let opened = BASE64_URL_SAFE_NO_PAD
+            .decode(sealed)
+            .ok()
+            .and_then(|it| serde_json::from_slice(&self.0.open(&it, &binding.digest)?).ok());
         let State { expires, mut transcript, asked } = opened.ok_or_else(|| {
             start_again(
                 "This `requestState` was altered, or is for another call, caller or server key",

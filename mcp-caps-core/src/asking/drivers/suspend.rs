@@ -21,6 +21,8 @@ use crate::{
 
 pub(crate) struct Suspended {
     room: Arc<WaitingRoom>,
+    /// What each handle begins with, so that other replicas know where to send its retry.
+    label: String,
     handles: Mutex<HashMap<String, Waiting>>,
 }
 
@@ -34,8 +36,8 @@ struct Waiting {
 }
 
 impl Suspended {
-    pub(crate) fn new(room: Arc<WaitingRoom>) -> Arc<Self> {
-        Arc::new(Self { room, handles: Mutex::default() })
+    pub(crate) fn new(room: Arc<WaitingRoom>, label: String) -> Arc<Self> {
+        Arc::new(Self { room, label, handles: Mutex::default() })
     }
 
     pub(crate) async fn drive(
@@ -48,7 +50,10 @@ impl Suspended {
             Ok(round) => return round,
             Err(waiting) => waiting,
         };
-        let asks = InputRequired { requests: input_requests(&questions), state: unguessable_id() };
+        let asks = InputRequired {
+            requests: input_requests(&questions),
+            state: self.label.clone() + &unguessable_id(),
+        };
         let seat = self.room.seat(&exchange.origin.sender.owner, binding.bytes);
         let (eviction, patience) =
             (seat.eviction.clone(), round_deadline(&questions, &self.room.limits));
@@ -62,7 +67,7 @@ impl Suspended {
                 _ = resumed => return,
                 () = tokio::time::sleep(patience) => timed_out,
                 () = eviction.cancelled() => timed_out,
-                () = this.room.shutdown.closing.cancelled() => client_gone,
+                () = this.room.shutdown.deaf.cancelled() => client_gone,
             };
             let abandoned = this.handles.locked().remove(&handle).map(|it| (it.run, it.questions));
             if let Some((run, questions)) = abandoned {
@@ -89,7 +94,7 @@ impl Suspended {
         handles.get(handle).map_or(Ok(()), |it| it.run.call.standing.admit(origin.caller()))?;
         let Waiting { run, questions, .. } = handles.remove(handle).ok_or_else(|| {
             start_again(
-                "This `requestState` is unknown, used or expired, or belongs to another replica",
+                "This `requestState` is unknown, used or expired, or belongs to another replica or to one that has stopped",
             )
         })?;
         drop(handles);

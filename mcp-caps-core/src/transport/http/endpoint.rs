@@ -11,21 +11,23 @@ use super::{
     authentication::Authentication,
     body::{self, Received},
     mirrors::{Mirrors, VERSION},
-    response::{self, Accepted, JSON, Numbering, Rejection, Response, SESSION_ID},
+    response::{self, Accepted, EventId, JSON, Numbering, Rejection, Response, SESSION_ID},
     sessions::{STANDALONE, Sessions, Visit},
     stream::{Purpose, Reader, Start, Stream},
 };
 use crate::{
+    digest::unguessable_id,
     handler::{Caller, Sender},
     manifest::SetupError,
     quota::Quota,
     server::{Connection, Engine, Server, is_handshake, no_batches, unsupported_revision},
     vocabulary::Revision,
-    wire::{Frame, Message, Outlet, decode, refuse_too_large},
+    wire::{ErrorData, Frame, Message, Outlet, decode, refuse_too_large},
 };
 
 /// A call that can be resumed gets its stream after this long. A quicker one is plain JSON.
 const PROMPTLY: Duration = Duration::from_millis(100);
+const REDIS_VARIABLE: &str = "MCP_CAPS_REDIS_URL";
 
 pub(super) struct Endpoint {
     pub(super) engine: Arc<Engine>,
@@ -33,6 +35,8 @@ pub(super) struct Endpoint {
     pub(super) authentication: Authentication,
     pub(super) sessions: Arc<Sessions>,
     pub(super) mirrors: Mirrors,
+    #[cfg(feature = "redis")]
+    pub(super) replica: Option<Arc<super::replica::Replica>>,
     uploads: Arc<Quota>,
 }
 
@@ -48,15 +52,13 @@ struct Posted {
     reader: Reader,
     context: Context,
     /// The id of the session that it opened.
-    opened: Option<HeaderValue>,
-    /// Its status, if it is refused as malformed.
-    refusal: StatusCode,
+    opened: Option<String>,
 }
 
 impl Context {
     fn connection(&self) -> &Connection {
         match self {
-            Self::InSession(visit) => visit.connection(),
+            Self::InSession(visit) => &visit.connection,
             Self::Alone(connection) => connection,
         }
     }
@@ -68,11 +70,18 @@ impl Context {
 
 impl Endpoint {
     pub(super) fn new(server: Server, options: &HttpOptions) -> Result<Self, SetupError> {
-        let engine = Engine::new(server)?;
+        let redis_url = server.redis_url.clone().or_else(|| std::env::var(REDIS_VARIABLE).ok());
+        let engine =
+            Engine::sharing(server, redis_url.as_deref().filter(|it| !it.trim().is_empty()))?;
+        let sessions = Sessions::new(&engine);
         Ok(Self {
+            #[cfg(feature = "redis")]
+            replica: engine.hub.broadcast.as_ref().map(|it| {
+                super::replica::Replica::new(it.link.clone(), engine.clone(), sessions.clone())
+            }),
             access: Access::new(options)?,
             authentication: Authentication::new(options, &engine.server.manifest)?,
-            sessions: Sessions::new(engine.limits()),
+            sessions,
             mirrors: Mirrors::of(&engine),
             uploads: Quota::new(engine.limits().upload_bytes, "bytes of bodies being read"),
             engine,
@@ -89,6 +98,16 @@ impl Endpoint {
             Ok(caller) => Sender::of_http(parts.clone(), caller),
             Err(response) => return Ok(*response),
         };
+        self.serve(parts, body, sender).await
+    }
+
+    /// For a request whose token has passed too, here or on another replica.
+    pub(super) async fn serve(
+        &self,
+        parts: Arc<Parts>,
+        body: Body,
+        sender: Sender,
+    ) -> Result<Response, Rejection> {
         let unknown = || {
             Rejection::new(
                 StatusCode::NOT_FOUND,
@@ -96,39 +115,101 @@ impl Endpoint {
             )
         };
         let id = session_id(&parts.headers)?;
+        #[cfg(feature = "redis")]
+        if let Some(replica) = &self.replica {
+            Box::pin(replica.prepare(id, &sender.owner)).await.map_err(unavailable)?;
+        }
         let session = id.map(|id| self.sessions.visit(id, &sender.owner).ok_or_else(unknown));
         let session = session.transpose()?;
         if parts.method != Method::POST {
-            return self.get_or_delete(&parts, &sender, id.zip(session));
+            return Box::pin(self.get_or_delete(&parts, &sender, id.zip(session))).await;
         }
         let accepted = content_types(&parts.headers)?;
         let received =
             body::read(body, self.engine.limits(), (&self.uploads, &sender.owner)).await?;
+        let limits = self.engine.limits();
+        let (frame, refusal) = match &received {
+            Received::Whole(bytes) => (decode(bytes, limits), StatusCode::BAD_REQUEST),
+            Received::TooLarge(scan) => {
+                (refuse_too_large(scan, limits), StatusCode::PAYLOAD_TOO_LARGE)
+            }
+        };
+        #[cfg(feature = "redis")]
+        match (&self.replica, id, &received) {
+            (Some(replica), Some(id), _) => {
+                Box::pin(replica.pass_on(id, &frame, &sender)).await.map_err(unavailable)?
+            }
+            (Some(replica), None, Received::Whole(body))
+                if let Some(response) =
+                    Box::pin(replica.retry(&frame, (&parts, body, &sender))).await =>
+            {
+                return Ok(response);
+            }
+            _ => {}
+        }
+        let (caller, label) =
+            (sender.caller.clone(), session.as_ref().map_or_default(|_| self.label(Some(&frame))));
         // Once the request is let go of, its connection can use the same buffer for the next.
-        let caller = sender.caller.clone();
-        let posted = self.post(&{ parts }.headers, received, sender, session, accepted)?;
-        let Some(Posted { reader, context, opened, refusal }) = posted else {
+        let posted = self.post(&{ parts }.headers, (frame, refusal), sender, session, accepted)?;
+        drop(received);
+        let Some(Posted { reader, context, opened }) = posted else {
             return Ok(response::empty(StatusCode::ACCEPTED));
         };
-        let mut response = self.reply(reader, context, accepted, caller).await;
+        #[cfg(feature = "redis")]
+        if let (Some(replica), Some(id), Context::InSession(visit)) =
+            (&self.replica, &opened, &context)
+        {
+            Box::pin(replica.store(id, visit)).await.map_err(unavailable)?;
+        }
+        let mut response = self.reply(reader, context, accepted, (caller, label)).await;
         if response.status() == StatusCode::BAD_REQUEST {
             *response.status_mut() = refusal;
         }
         if let Some(id) = opened {
-            response.headers_mut().insert(&SESSION_ID, id);
+            response
+                .headers_mut()
+                .insert(&SESSION_ID, HeaderValue::try_from(id).expect("it is base64"));
         }
         Ok(response)
     }
 
-    fn get_or_delete(
+    /// What the ids of a stream's events begin with.
+    #[cfg_attr(
+        not(feature = "redis"),
+        expect(unused_variables, reason = "only replicas have labels")
+    )]
+    fn label(&self, frame: Option<&Frame<'_>>) -> String {
+        cfg_select! {
+            feature = "redis" => self.replica.as_ref().map_or_default(|it| it.label(frame)),
+            _ => String::new(),
+        }
+    }
+
+    async fn get_or_delete(
         &self,
         request: &Parts,
         sender: &Sender,
         session: Option<(&str, Visit)>,
     ) -> Result<Response, Rejection> {
         match (&request.method, session) {
-            (&Method::GET, Some((_, visit))) => self.get(&request.headers, sender, visit),
+            (&Method::GET, Some(session)) => {
+                Accepted::by(&request.headers).events.ok_or_else(needs_events)?;
+                #[cfg(feature = "redis")]
+                if let Some(replica) = &self.replica
+                    && let Some(response) = replica
+                        .stream((session.0, &session.1), request, sender)
+                        .await
+                        .map_err(unavailable)?
+                {
+                    return Ok(response);
+                }
+                self.get(&request.headers, sender, session.1)
+            }
             (&Method::DELETE, Some((id, _))) => {
+                #[cfg(feature = "redis")]
+                if let Some(replica) = &self.replica {
+                    replica.delete(id).await.map_err(unavailable)?;
+                }
                 self.sessions.end(id);
                 Ok(response::empty(StatusCode::NO_CONTENT))
             }
@@ -143,22 +224,16 @@ impl Endpoint {
         }
     }
 
-    /// Hands a body to the server. `None` if nothing in it awaits a reply.
+    /// Hands a body to the server, with its status should it be malformed. `None` if nothing in it
+    /// awaits a reply.
     fn post(
         &self,
         headers: &HeaderMap,
-        received: Received,
+        (mut frame, refusal): (Frame<'_>, StatusCode),
         sender: Sender,
         session: Option<Visit>,
         accepted: Accepted,
     ) -> Result<Option<Posted>, Rejection> {
-        let limits = self.engine.limits();
-        let (mut frame, refusal) = match &received {
-            Received::Whole(bytes) => (decode(bytes, limits), StatusCode::BAD_REQUEST),
-            Received::TooLarge(scan) => {
-                (refuse_too_large(scan, limits), StatusCode::PAYLOAD_TOO_LARGE)
-            }
-        };
         if !accepted.events
             && matches!(&frame, Frame::One(Message::Request(it)) if it.method == "subscriptions/listen")
         {
@@ -172,9 +247,7 @@ impl Endpoint {
             Some(visit) => Context::InSession(visit),
             None if is_opening => {
                 let visit = self.sessions.begin(&self.engine, &sender.owner);
-                Context::InSession(
-                    visit.map_err(|it| Rejection(StatusCode::SERVICE_UNAVAILABLE, it))?,
-                )
+                Context::InSession(visit.map_err(unavailable)?)
             }
             None => {
                 self.check_mirrors(&mut frame, headers);
@@ -196,12 +269,12 @@ impl Endpoint {
         connection.receive(frame, sender, &outlet);
         let opened = match &context {
             Context::InSession(visit) if is_opening && connection.revision().is_some() => {
-                HeaderValue::try_from(self.sessions.add(visit)).ok()
+                Some(unguessable_id()).inspect(|id| self.sessions.add(id, visit))
             }
             _ => None,
         };
         let awaits_reply = awaits_reply.map_err(|error| Rejection(refusal, error))?;
-        Ok(awaits_reply.then_some(Posted { reader, context, opened, refusal }))
+        Ok(awaits_reply.then_some(Posted { reader, context, opened }))
     }
 
     fn check_mirrors(&self, frame: &mut Frame<'_>, headers: &HeaderMap) {
@@ -218,7 +291,7 @@ impl Endpoint {
         reader: Reader,
         context: Context,
         accepted: Accepted,
-        caller: Option<Caller>,
+        (caller, label): (Option<Caller>, String),
     ) -> Response {
         let keep_alive = self.engine.limits().keep_alive;
         let patience = if accepted.events && context.is_primed() { PROMPTLY } else { keep_alive };
@@ -241,6 +314,7 @@ impl Endpoint {
         }
         let numbering = match &context {
             Context::InSession(visit) => Some(Numbering {
+                label,
                 stream: visit.make_resumable(
                     &reader.stream,
                     caller.map_or_default(|it| self.engine.clearance_of(&it)),
@@ -258,12 +332,17 @@ impl Endpoint {
         sender: &Sender,
         visit: Visit,
     ) -> Result<Response, Rejection> {
-        if !Accepted::by(headers).events {
-            return Err(needs_events());
-        }
-        let (stream, position) = match headers.get("last-event-id").map(response::read_event_id) {
-            None => (STANDALONE, None),
-            Some(Some((stream, position))) => (stream, Some(position)),
+        let own_label = self.label(None);
+        let (label, stream, position) = match headers.get("last-event-id").map(EventId::read) {
+            None => (own_label, STANDALONE, None),
+            // A position on another replica means nothing here.
+            Some(Some(id)) if id.stream == STANDALONE => {
+                let position = (id.label == own_label).then_some(id.position);
+                (own_label, STANDALONE, position)
+            }
+            Some(Some(EventId { label, stream, position })) => {
+                (label.into(), stream, Some(position))
+            }
             Some(None) => {
                 let problem = "this `Last-Event-ID` did not come from this server";
                 return Err(Rejection::new(StatusCode::BAD_REQUEST, problem));
@@ -290,7 +369,7 @@ impl Endpoint {
             }
         };
         let context = Context::InSession(visit);
-        let numbering = Some(Numbering { stream, is_primed: context.is_primed() });
+        let numbering = Some(Numbering { label, stream, is_primed: context.is_primed() });
         Ok(response::events(reader, numbering, self.engine.limits().keep_alive, context, stop))
     }
 }
@@ -304,6 +383,10 @@ fn session_id(headers: &HeaderMap) -> Result<Option<&str>, Rejection> {
         Some(Err(date)) => Err(Rejection(StatusCode::BAD_REQUEST, unsupported_revision(date))),
         _ => Ok(Some(id.to_str().unwrap_or_default())),
     }
+}
+
+fn unavailable(error: ErrorData) -> Rejection {
+    Rejection(StatusCode::SERVICE_UNAVAILABLE, error)
 }
 
 fn needs_events() -> Rejection {

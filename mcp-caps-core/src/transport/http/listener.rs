@@ -10,10 +10,10 @@ use std::{
 
 use futures::FutureExt;
 use tokio::{net::TcpListener, runtime::Handle};
-use tokio_util::task::TaskTracker;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{HttpService, activity::Activity, connection};
-use crate::{Lock, transport::signals, wire::over_limit};
+use crate::{Lock, server::Engine, transport::signals, wire::over_limit};
 
 /// Each open connection, oldest first.
 type Open = Arc<Mutex<BTreeMap<u64, Arc<Activity>>>>;
@@ -32,8 +32,18 @@ pub(super) async fn serve(
 
     let connections = TaskTracker::new();
     let runtimes = [vec![Handle::current()], others].concat();
-    closing.run_until_cancelled(accept(listener, &service, &runtimes, &connections)).await;
-    let last_replies = service.engine().shut_down().await;
+    let (engine, refusing) = (service.engine(), CancellationToken::new());
+    let grace_left = tokio::select! {
+        biased;
+        () = accept(listener, &service, &runtimes, (&connections, &refusing)) => unreachable!("it never ends"),
+        grace_left = keep_open(engine) => grace_left,
+    };
+    if engine.is_replica() {
+        // For the requests of the connections that were accepted last.
+        tokio::time::sleep(grace_left.min(Duration::from_millis(100))).await;
+    }
+    refusing.cancel();
+    let last_replies = engine.shut_down_within(grace_left).await;
     connections.close();
     if tokio::time::timeout_at(last_replies, connections.wait()).await.is_err() {
         tracing::warn!("shutting down with replies unread");
@@ -41,11 +51,28 @@ pub(super) async fn serve(
     Ok(())
 }
 
+/// Completes when no more connections are to be accepted, with what is left of the grace. A replica
+/// goes on for a while, so that its balancer can see that it is draining.
+async fn keep_open(engine: &Engine) -> Duration {
+    let (shutdown, grace) = (&engine.shutdown, engine.limits().shutdown_grace);
+    shutdown.closing.cancelled().await;
+    let began = tokio::time::Instant::now();
+    if engine.is_replica() {
+        shutdown.work.close();
+        let draining = async {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            shutdown.work.wait().await;
+        };
+        drop(tokio::time::timeout(grace / 3, draining).await);
+    }
+    grace.saturating_sub(began.elapsed())
+}
+
 async fn accept(
     listener: TcpListener,
     service: &HttpService,
     runtimes: &[Handle],
-    connections: &TaskTracker,
+    (connections, refusing): (&TaskTracker, &CancellationToken),
 ) {
     let (open, most) = (Open::default(), most_connections(service.engine().limits().connections));
     for (number, runtime) in (0..).zip(runtimes.iter().cycle()) {
@@ -64,10 +91,15 @@ async fn accept(
         }
         let (open, activity) = (open.clone(), Arc::new(Activity::default()));
         open.locked().insert(number, activity.clone());
-        let serving = connection::serve(socket, service.clone(), activity).map(move |served| {
-            open.locked().remove(&number);
-            drop(served.inspect_err(|reason| tracing::debug!(%reason, "a connection was closed")));
-        });
+        let serving = connection::serve(socket, service.clone(), activity, refusing.clone()).map(
+            move |served| {
+                open.locked().remove(&number);
+                drop(
+                    served
+                        .inspect_err(|reason| tracing::debug!(%reason, "a connection was closed")),
+                );
+            },
+        );
         runtime.spawn(connections.track_future(serving).boxed());
         // A connection that was evicted gives its descriptor back only once its task has run.
         while connections.len() > most.saturating_add(SPARE_DESCRIPTORS / 4) {

@@ -6,11 +6,15 @@ mod authentication;
 mod body;
 mod connection;
 mod endpoint;
+#[cfg(feature = "redis")]
+mod inbox;
 mod listener;
 mod mirrors;
 mod options;
 #[cfg(feature = "oauth")]
 mod protected;
+#[cfg(feature = "redis")]
+mod replica;
 mod response;
 mod service;
 mod sessions;

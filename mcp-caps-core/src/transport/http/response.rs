@@ -14,7 +14,7 @@ pub(super) type Response = http::Response<Body>;
 
 pub(super) static SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 pub(super) const JSON: &str = "application/json";
-const EVENTS: &str = "text/event-stream";
+pub(super) const EVENTS: &str = "text/event-stream";
 /// How long a client should wait before it resumes a stream that was cut.
 const RETRY_MS: u32 = 1000;
 
@@ -95,8 +95,9 @@ pub(super) fn late_json(
 }
 
 /// How a stream's events are numbered, so that the client can resume it.
-#[derive(Clone, Copy)]
 pub(super) struct Numbering {
+    /// Empty, unless this is a replica.
+    pub(super) label: String,
     pub(super) stream: StreamId,
     pub(super) is_primed: bool,
 }
@@ -111,26 +112,43 @@ pub(super) fn events(
 ) -> Response {
     // A blank line after a comment would be an empty event to some clients.
     const COMMENT: Bytes = Bytes::from_static(b":\n");
-    let first = match numbering {
-        Some(Numbering { stream, is_primed: true }) => {
+    let first = match &numbering {
+        Some(Numbering { label, stream, is_primed: true }) => {
             // The reader's number keeps this id apart from that of the last message.
-            let id = format!("{stream}-{}-{}", reader.position(), reader.number);
+            let id = format!("{label}{stream}-{}-{}", reader.position(), reader.number);
             format!("id: {id}\nretry: {RETRY_MS}\ndata: \n\n").into()
         }
         _ => COMMENT,
     };
     let rest = messages(reader, keep_alive, held).take_until(stop).flat_map(move |message| {
         let Some((number, json)) = message else { return stream::iter(vec![COMMENT]) };
-        let id = numbering.map_or_default(|it| format!("id: {}-{number}\n", it.stream));
+        let id = numbering
+            .as_ref()
+            .map_or_default(|it| format!("id: {}{}-{number}\n", it.label, it.stream));
         stream::iter(vec![(id + "data: ").into(), json, Bytes::from_static(b"\n\n")])
     });
     streamed(EVENTS, stream::iter([first]).chain(rest))
 }
 
-/// The stream and the position that a `Last-Event-ID` names.
-pub(super) fn read_event_id(id: &HeaderValue) -> Option<(StreamId, u64)> {
-    let mut numbers = id.to_str().ok()?.split('-').map(|it| it.parse().ok());
-    Some((numbers.next()??, numbers.next()??))
+#[cfg(feature = "redis")]
+pub(super) fn lone_event(message: &[u8]) -> Vec<u8> {
+    [b"data: ", message, b"\n\n"].concat()
+}
+
+/// What a `Last-Event-ID` names.
+pub(super) struct EventId<'a> {
+    pub(super) label: &'a str,
+    pub(super) stream: StreamId,
+    pub(super) position: u64,
+}
+
+impl<'a> EventId<'a> {
+    pub(super) fn read(id: &'a HeaderValue) -> Option<Self> {
+        let id = id.to_str().ok()?;
+        let (label, numbers) = id.split_at(id.rfind('.').map_or(0, |at| at + 1));
+        let mut numbers = numbers.split('-').map(|it| it.parse().ok());
+        Some(Self { label, stream: numbers.next()??, position: numbers.next()?? })
+    }
 }
 
 /// Each message with its number, and a `None` for each silence of `keep_alive`.
@@ -149,7 +167,7 @@ fn messages(
     })
 }
 
-fn streamed(
+pub(super) fn streamed(
     media_type: &'static str,
     chunks: impl Stream<Item = Bytes> + Send + 'static,
 ) -> Response {

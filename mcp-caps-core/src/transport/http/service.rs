@@ -7,7 +7,7 @@ use std::{
 use axum_core::{BoxError, body::Body};
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use http::{Method, Request, header};
+use http::{Method, Request, StatusCode, header};
 use tower_http::cors::{AllowHeaders, AllowOrigin, Cors};
 use tower_service::Service;
 
@@ -16,7 +16,7 @@ use super::{
     access::Source,
     endpoint::Endpoint,
     mirrors::Mirrors,
-    response::{Rejection, Response, SESSION_ID},
+    response::{self, Rejection, Response, SESSION_ID},
     sessions::Sessions,
 };
 use crate::{
@@ -24,9 +24,11 @@ use crate::{
     server::{Engine, Server},
 };
 
+pub(super) const HEALTH_PATH: &str = "/healthz";
+
 type Responding = BoxFuture<'static, Result<Response, Infallible>>;
 
-/// A server's HTTP endpoint, as a tower service.
+/// A server's HTTP endpoint, as a tower service. It also answers `GET /healthz`, if that is routed to it.
 #[derive(Clone)]
 pub struct HttpService(Admitted);
 
@@ -52,6 +54,10 @@ impl HttpService {
         self.engine().start_background_jobs();
         #[cfg(feature = "oauth")]
         self.0.0.authentication.protected.as_ref().inspect(|it| it.verifier.start());
+        #[cfg(feature = "redis")]
+        if let Some(replica) = self.0.0.replica.clone() {
+            crate::spawn(self.0.0.clone().replicate(replica));
+        }
         crate::spawn(Sessions::sweep(Arc::downgrade(&self.0.0.sessions)));
     }
 
@@ -70,7 +76,20 @@ impl HttpService {
         self.engine().shut_down().await;
     }
 
+    /// An outage of Redis does not count, or it would take every replica out of service at once.
+    fn health(&self) -> Response {
+        match self.engine().shutdown.closing.is_cancelled() {
+            true => response::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"draining"}"#),
+            false => response::json(StatusCode::OK, r#"{"status":"ok"}"#),
+        }
+    }
+
     pub(crate) fn respond(&self, request: Request<Body>) -> Responding {
+        if request.uri().path() == HEALTH_PATH
+            && matches!(*request.method(), Method::GET | Method::HEAD)
+        {
+            return Box::pin(std::future::ready(Ok(self.health())));
+        }
         let ((parts, body), mut endpoint) = (request.into_parts(), self.0.clone());
         match endpoint.0.access.admit(&parts) {
             Ok(Source::Plain) => endpoint.call(Request::from_parts(parts, body)),

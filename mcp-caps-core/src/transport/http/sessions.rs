@@ -10,8 +10,7 @@ use tokio::time::Instant;
 
 use super::stream::{Purpose, Reader, Stream};
 use crate::{
-    Limits, Lock,
-    digest::unguessable_id,
+    Lock,
     handler::Clearance,
     quota::{Owner, Quota, Share},
     server::{Connection, Engine},
@@ -40,7 +39,10 @@ pub(super) struct Sessions {
 
 pub(super) struct Session {
     pub(super) connection: Connection,
-    owner: Owner,
+    pub(super) owner: Owner,
+    /// Whether this replica has its subscriptions. It is locked while they change.
+    #[cfg(feature = "redis")]
+    pub(super) is_home: tokio::sync::Mutex<bool>,
     standalone: Arc<Stream>,
     kept_bytes: Arc<Quota>,
     state: Mutex<State>,
@@ -59,12 +61,14 @@ struct State {
 pub(super) struct Visit(Arc<Session>);
 
 impl Sessions {
-    pub(super) fn new(limits: &Limits) -> Arc<Self> {
+    pub(super) fn new(engine: &Engine) -> Arc<Self> {
+        let limits = engine.limits();
         Arc::new(Self {
             by_id: Mutex::default(),
             places: Quota::new(limits.sessions, "sessions"),
             kept_bytes: Quota::new(limits.resumable_bytes, "bytes kept for resuming"),
-            idle: limits.session_idle,
+            // Only Redis knows whether a session is in use on other replicas.
+            idle: if engine.is_replica() { Duration::MAX } else { limits.session_idle },
         })
     }
 
@@ -82,16 +86,26 @@ impl Sessions {
             _place: self.places.take(owner, 1)?,
             connection: Connection::new(engine.clone(), standalone.clone()),
             owner: owner.clone(),
+            #[cfg(feature = "redis")]
+            is_home: false.into(),
             standalone,
             kept_bytes: self.kept_bytes.clone(),
             state: Mutex::new(state),
         })))
     }
 
-    pub(super) fn add(&self, visit: &Visit) -> String {
-        let id = unguessable_id();
-        self.by_id.locked().insert(id.clone(), visit.0.clone());
-        id
+    pub(super) fn add(&self, id: &str, visit: &Visit) {
+        self.by_id.locked().entry(id.into()).or_insert_with(|| visit.0.clone());
+    }
+
+    #[cfg(feature = "redis")]
+    pub(super) fn get(&self, id: &str) -> Option<Arc<Session>> {
+        self.by_id.locked().get(id).cloned()
+    }
+
+    #[cfg(feature = "redis")]
+    pub(super) fn all(&self) -> Vec<(String, Arc<Session>)> {
+        self.by_id.locked().clone().into_iter().collect()
     }
 
     /// Another caller's session is as unknown as one that never was.
@@ -133,6 +147,18 @@ impl Sessions {
 }
 
 impl Session {
+    #[cfg(feature = "redis")]
+    pub(super) fn is_in_use(&self) -> bool {
+        self.state.locked().visits > 0
+    }
+
+    /// Ends the stream that is open for its changes, and forgets its subscriptions.
+    #[cfg(feature = "redis")]
+    pub(super) fn stop_listening(&self) {
+        drop(self.standalone.read(None));
+        self.connection.listener().inspect(|it| it.forget_resources());
+    }
+
     fn forget_old_streams(&self, state: &mut State) {
         let mut read = 0;
         // Newest first, so that those are the ones that stay.
@@ -155,10 +181,6 @@ impl Session {
 }
 
 impl Visit {
-    pub(super) fn connection(&self) -> &Connection {
-        &self.0.connection
-    }
-
     /// Lets the client resume a call's stream, under the id that this gives.
     pub(super) fn make_resumable(&self, stream: &Arc<Stream>, clearance: Clearance) -> StreamId {
         stream.keep_for_resuming(KEPT_OF_A_CALL);
@@ -189,6 +211,14 @@ impl Visit {
         }
         let reader = self.0.state.locked().streams.get(&id)?.0.read(position);
         reader.stream.finished().is_none_or(|(_, is_read, _)| !is_read).then_some(reader)
+    }
+}
+
+impl std::ops::Deref for Visit {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.0
     }
 }
 

@@ -1,13 +1,11 @@
-//! Encrypting the state that a client carries between Replay rounds.
+//! Encrypting what leaves the process and comes back: Replay state, and all that is in Redis.
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305,
     aead::{Aead, Payload},
 };
 use sha2::{Digest, Sha256};
 
-use super::Binding;
 use crate::digest::random;
 
 pub(crate) const KEY_VARIABLE: &str = "MCP_CAPS_STATE_KEY";
@@ -15,6 +13,7 @@ const SHORTEST_SECRET: usize = 16;
 const NONCE_BYTES: usize = 24;
 
 /// The first key seals, and any of them opens, so that a secret can be rotated.
+#[derive(Clone)]
 pub(crate) struct Sealer(Vec<XChaCha20Poly1305>);
 
 impl Sealer {
@@ -36,17 +35,24 @@ impl Sealer {
         secrets.split(',').map(cipher).collect::<Result<_, _>>().map(Self)
     }
 
-    pub(super) fn seal(&self, state: &[u8], binding: Binding) -> String {
+    /// It opens only in the same `context`.
+    pub(crate) fn seal(&self, plain: &[u8], context: &[u8]) -> Vec<u8> {
         let nonce = random::<NONCE_BYTES>();
-        let sealed = self.0[0].encrypt(&nonce.into(), Payload { msg: state, aad: &binding.digest });
-        BASE64_URL_SAFE_NO_PAD
-            .encode([&nonce[..], &sealed.expect("the state fits in memory")].concat())
+        let sealed = self.0[0].encrypt(&nonce.into(), Payload { msg: plain, aad: context });
+        [&nonce[..], &sealed.expect("it fits in memory")].concat()
     }
 
-    pub(super) fn open(&self, sealed: &str, binding: Binding) -> Option<Vec<u8>> {
-        let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
-        let (nonce, msg) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-        let payload = || Payload { msg, aad: &binding.digest };
+    pub(crate) fn open(&self, sealed: &[u8], context: &[u8]) -> Option<Vec<u8>> {
+        let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
+        let payload = || Payload { msg, aad: context };
         self.0.iter().find_map(|cipher| cipher.decrypt(nonce.into(), payload()).ok())
+    }
+
+    /// A digest that only a holder of the first key can make.
+    #[cfg(feature = "redis")]
+    pub(crate) fn pseudonym(&self, name: &str) -> String {
+        let digest = Sha256::digest(name);
+        let nonce: [u8; NONCE_BYTES] = *digest.first_chunk().expect("it has 32 bytes");
+        crate::digest::hex_digest(self.0[0].encrypt(&nonce.into(), &[][..]).expect("it is empty"))
     }
 }
