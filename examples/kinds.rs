@@ -34,7 +34,7 @@ struct Outline {
 
 struct Kinds;
 
-#[server]
+#[server(name = "desk")]
 impl Kinds {
     #[tool(read_only)]
     fn text(text: &str) -> &str {

@@ -26,7 +26,7 @@
 //! ```
 //!
 //! Start with [`macro@server`], [`macro@tool`] and [`Maybe`]. The manual is in the package's `docs`
-//! folder. The Cargo feature `http` adds Streamable HTTP, `oauth` verifies its tokens, and `client` adds a guarded client.
+//! folder. Its README lists the Cargo features.
 
 #[cfg(feature = "client")]
 pub use mcp_caps_core::client;
@@ -40,11 +40,11 @@ pub use mcp_caps_core::{
     handler::{
         Allowed, Apps, CallCheckFirst, Caller, Cancellation, Checked, Content, Context,
         Elicitation, Error, ErrorKind, Extension, FromCall, Granted, Guard, Instance, Level, Log,
-        Maybe, Message, Negotiated, Output, Progress, PromptsChanged, Reply, ResourceUpdates,
-        ResourcesChanged, Result, Root, Roots, Sampling, SamplingContext, SamplingTools, Session,
-        Speaker, Tasks, ToolSpec, ToolsChanged, Typed, UrlElicitation,
+        Logger, Maybe, Message, Negotiated, Output, Progress, PromptsChanged, Reply,
+        ResourceUpdates, ResourcesChanged, Result, Root, Roots, Sampling, SamplingContext,
+        SamplingTools, Session, Speaker, Tasks, ToolSpec, ToolsChanged, Typed, UrlElicitation,
     },
-    manifest::{Manifest, Serve, SetupError},
+    manifest::{Icon, Manifest, Serve, SetupError},
     middleware,
     server::{ServeError, Server},
     testing,
@@ -54,7 +54,9 @@ pub use mcp_caps_core::{
     },
 };
 pub use mcp_caps_core::{rmcp, schemars, serde, serde_json, tokio, url};
-pub use mcp_caps_derive::{Choice, Form, background, prompt, resource, scope, server, tool};
+pub use mcp_caps_derive::{
+    Choice, Form, background, method, notification, prompt, resource, scope, server, tool,
+};
 
 /// What nearly every server uses.
 pub mod prelude {
@@ -63,8 +65,8 @@ pub mod prelude {
         Apps, Cancellation, Choice, Content, Context as _, Elicitation, Error, ErrorKind,
         Extension, Form, Log, Maybe, Message, Progress, PromptsChanged, Reply, ResourceUpdates,
         ResourcesChanged, Result, Roots, Sampling, SamplingContext, SamplingTools, Session, Tasks,
-        ToolsChanged, UrlElicitation, background, bail, once, prompt, resource, serde_json::json,
-        server, tokio::try_join, tool,
+        ToolsChanged, UrlElicitation, background, bail, method, notification, once, prompt,
+        resource, serde_json::json, server, tokio::try_join, tool,
     };
 }
 
@@ -100,12 +102,12 @@ pub mod __private {
         asking::{Choice, Description, Form, FormAnswers, FormField},
         handler::{
             Borrowing, Conversion, Exposable, Infallible, MayWatch, ProduceInfallible, Result,
-            Returns, Shim, owned,
+            Returns, Same, Shim, owned,
             param::{Hint, Inferred, Param, server},
         },
         manifest::{
-            Handler, Kind, Manifest, Mount, Parameter, Part, Piece, ResourceOptions, Role, Ruled,
-            Serve, Template, ToolOptions, UnknownType, Variable,
+            Handler, Icon, Kind, Manifest, Mount, Parameter, Part, Piece, ResourceOptions, Role,
+            Ruled, Serve, SkillFile, Template, ToolOptions, UnknownType, Variable,
         },
         rmcp_bridge::{RouterSource, erase_router},
         vocabulary::{ExtensionType, Implies, Scope, ScopeType, Through},
@@ -133,6 +135,9 @@ mod manual {
         resources: "docs/resources.md",
         server_features: "docs/server-features.md",
         extensions: "docs/extensions.md",
+        #[cfg(feature = "skills")]
+        skills: "docs/skills.md",
+        compile_errors: "docs/compile-errors.md",
         manifest: "docs/manifest.md",
         testing: "docs/testing.md",
         #[cfg(feature = "http")]

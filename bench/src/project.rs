@@ -51,7 +51,7 @@ fn dependencies(toolkit: &str, has_http: bool) -> String {
         }
         "around" => dependencies("mcp-caps", true).replace(r#""http""#, r#""oauth", "redis""#),
         "rmcp" => format!(
-            r#"{DERIVES}{TOKIO}{axum}rmcp = {{ version = "3.17", features = ["transport-io", {}] }}"#,
+            r#"{DERIVES}{TOKIO}{axum}rmcp = {{ version = "3.18", features = ["transport-io", {}] }}"#,
             http("transport-streamable-http-server"),
         ),
         "rmcp-libraries" => format!("{}\n{LIBRARIES}", dependencies("rmcp", has_http)),

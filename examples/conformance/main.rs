@@ -23,7 +23,11 @@ fn main() -> std::process::ExitCode {
 }
 
 /// Fixtures for the conformance suite.
-#[server(name = "mcp-caps-conformance", include(questions::Questions, tasks::Jobs))]
+#[server(
+    name = "mcp-caps-conformance",
+    include(questions::Questions, tasks::Jobs),
+    skills = "examples/skills"
+)]
 impl Fixtures {
     /// Returns text.
     #[tool]

@@ -32,12 +32,16 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
     let row = handler
         .is_callable
         .then(|| row(&handler, &function.to_token_stream(), &mut Shared::Nowhere));
+    let check = handler
+        .is_checked_late()
+        .then(|| quote!(const _: &[__mcp::Handler] = <#function as __mcp::Part<()>>::HANDLERS;));
     let part = in_scope(
         &handler.options,
         &quote! {
             impl<__Server> __mcp::Part<__Server> for #function {
                 const HANDLERS: &'static [__mcp::Handler] = &[#row];
             }
+            #check
         },
     );
     let head = closed_to_generics(

@@ -9,8 +9,9 @@ use crate::{
     confirm,
     errors::{Errors, nearest},
     function::{Head, borrows, with_static_lifetimes},
+    icon::icons,
     kind::Kind,
-    options::Options,
+    options::{Options, take_computed},
     parameter::{Parameter, is_made_of},
     support::generated_at,
     template::{self, Piece},
@@ -24,6 +25,7 @@ pub struct Handler {
     pub description: Option<TokenStream>,
     pub conditions: TokenStream,
     pub options: Options,
+    pub icons: Vec<TokenStream>,
     /// A resource's URI, unless it has been reported as a mistake.
     pub pieces: Option<Vec<Piece>>,
     /// The pieces of a tool's `confirm`.
@@ -41,7 +43,13 @@ pub struct Handler {
 }
 
 impl Handler {
-    pub fn read(kind: Kind, options: TokenStream, head: &mut Head, errors: &mut Errors) -> Self {
+    pub fn read(
+        kind: Kind,
+        mut options: TokenStream,
+        head: &mut Head,
+        errors: &mut Errors,
+    ) -> Self {
+        let computed = kind.address().and_then(|_| take_computed(&mut options));
         let options = Options::parse(options, &kind.options(), errors);
         let is_callable = head.is_callable(errors);
         let parameters: Vec<Parameter> = (head.signature.inputs.iter_mut())
@@ -59,10 +67,15 @@ impl Handler {
             kind,
             name: options
                 .text("name")
+                .or(options
+                    .leading
+                    .clone()
+                    .filter(|_| matches!(kind, Kind::Method | Kind::Notification)))
                 .unwrap_or_else(|| LitStr::new(&function.unraw().to_string(), function.span())),
             description: documentation(&head.attributes),
             conditions: conditions(&head.attributes),
             pieces: None,
+            icons: icons(&options, errors),
             question: options.text("confirm").map(|it| confirm::parse(&it, &parameters, errors)),
             misspelt: None,
             output_borrows: borrows(&output),
@@ -85,6 +98,17 @@ impl Handler {
         }
         handler.check_parameters(errors);
         match kind {
+            _ if let Some((what, example)) = kind.address()
+                && handler.options.leading.is_none() =>
+            {
+                let (attribute, function) = (kind.attribute(), &handler.function);
+                let written = format!("`#[{attribute}(\"{example}\")]`");
+                match computed {
+                    Some(computed) => errors.at(computed, format!("a macro cannot read a constant: write the {what} itself here, as in {written}")),
+                    None => errors.at(function, format!("this {attribute} needs a {what}, as in {written}")),
+                }
+            }
+            Kind::Method | Kind::Notification => handler.check_method(errors),
             Kind::Tool => handler.check_tool(errors),
             Kind::Resource => handler.check_resource(errors),
             Kind::Prompt | Kind::Background => handler.options.reject_leading(errors),
@@ -175,6 +199,49 @@ impl Handler {
         }
     }
 
+    fn check_method(&self, errors: &mut Errors) {
+        const OF_THE_PROTOCOL: [&str; 16] = [
+            "cancelled",
+            "completion",
+            "elicitation",
+            "initialized",
+            "logging",
+            "message",
+            "progress",
+            "prompts",
+            "resources",
+            "roots",
+            "sampling",
+            "server",
+            "skills",
+            "subscriptions",
+            "tasks",
+            "tools",
+        ];
+        let name = self.name.value();
+        let prefix = name.trim_start_matches("notifications/").split_once('/').map(|it| it.0);
+        if !is_made_of(&name, "_-./")
+            || prefix.is_none_or(|it| {
+                it.is_empty() || OF_THE_PROTOCOL.contains(&it) || it.starts_with("rpc.")
+            })
+        {
+            errors.at(&self.name, "begin its name with a prefix of your own, which the protocol will never use, as in \"com.example/search\"");
+        }
+    }
+
+    /// Whether its row has a check that only the evaluation of constants can make. That is a guess
+    /// from its spelling: any other row is evaluated when the server is built, not when it is checked.
+    pub fn is_checked_late(&self) -> bool {
+        let mut types = self
+            .parameters
+            .iter()
+            .filter(|it| it.plainly_owned.is_none())
+            .filter_map(|it| it.ty.as_ref());
+        self.is_callable
+            && (self.kind == Kind::Notification
+                || types.any(|it| it.to_string().contains("Extension")))
+    }
+
     fn check_resource(&mut self, errors: &mut Errors) {
         if let Some(audience) = self
             .options
@@ -183,12 +250,7 @@ impl Handler {
         {
             errors.at(audience, "the audience is \"user\" or \"assistant\"");
         }
-        let Some(uri) = &self.options.leading else {
-            return errors.at(
-                &self.function,
-                "this resource needs a URI, as in `#[resource(\"note://{name}\")]`",
-            );
-        };
+        let uri = &self.address().clone();
         let pieces = match template::parse(&uri.value()) {
             Ok(pieces) => pieces,
             Err(message) => return errors.at(uri, message),
@@ -219,6 +281,9 @@ impl Handler {
         }
         if let Some(list) = self.options.key("list").filter(|_| variables.is_empty()) {
             errors.at(list, "a fixed resource is always listed: remove `list`");
+        }
+        if let Some(size) = self.options.key("size").filter(|_| !variables.is_empty()) {
+            errors.at(size, "a template has no one size: give each its own, with `Instance::size` in a `list` function");
         }
         self.pieces = Some(pieces);
     }

@@ -1,4 +1,4 @@
-//! The four attributes that make a handler, and the options of each.
+//! The attributes that make a handler, and the options of each.
 
 use crate::options::{Known, Takes::*};
 
@@ -8,12 +8,14 @@ pub enum Kind {
     Resource,
     Prompt,
     Background,
+    Method,
+    Notification,
 }
 
 const CALLABLE: &Known = &[
     ("name", Text),
     ("title", Value),
-    ("icon", Values),
+    ("icon", Sources),
     ("meta", Value),
     ("replay", Flag),
     ("disabled", Flag),
@@ -39,10 +41,19 @@ const RESOURCE: &Known = &[
     ("cache_public", Flag),
     ("audience", Text),
     ("priority", Value),
+    ("size", Value),
+    ("modified", Value),
 ];
 
 impl Kind {
-    const ALL: [Self; 4] = [Self::Tool, Self::Resource, Self::Prompt, Self::Background];
+    const ALL: [Self; 6] = [
+        Self::Tool,
+        Self::Resource,
+        Self::Prompt,
+        Self::Background,
+        Self::Method,
+        Self::Notification,
+    ];
 
     pub fn attribute(self) -> &'static str {
         match self {
@@ -50,6 +61,17 @@ impl Kind {
             Self::Resource => "resource",
             Self::Prompt => "prompt",
             Self::Background => "background",
+            Self::Method => "method",
+            Self::Notification => "notification",
+        }
+    }
+
+    /// What the string before its options is, if it takes one, and an example.
+    pub fn address(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Resource => Some(("URI", "note://{name}")),
+            Self::Method | Self::Notification => Some(("name", "com.example/search")),
+            Self::Tool | Self::Prompt | Self::Background => None,
         }
     }
 
@@ -64,6 +86,8 @@ impl Kind {
             Self::Resource => [CALLABLE, RESOURCE, everywhere],
             Self::Prompt => [CALLABLE, &[], everywhere],
             Self::Background => [&[], &[], everywhere],
+            Self::Method => [&[("replay", Flag), ("timeout_secs", Value)], &[], everywhere],
+            Self::Notification => [&[("timeout_secs", Value)], &[], everywhere],
         }
     }
 }

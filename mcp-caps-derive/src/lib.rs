@@ -9,6 +9,7 @@ mod free;
 mod function;
 mod generics;
 mod handler;
+mod icon;
 mod items;
 mod kind;
 mod options;
@@ -18,6 +19,8 @@ mod row;
 mod scope;
 mod server;
 mod shared;
+#[cfg(feature = "skills")]
+mod skills;
 mod support;
 mod template;
 
@@ -31,7 +34,9 @@ use kind::Kind;
 /// | Option | Meaning |
 /// |---|---|
 /// | `name = ".."`, `version = ".."` | Default to those of the Cargo package. |
-/// | `title = ".."`, `icon = "URL"` | For display. `icon` can repeat. |
+/// | `title`, `description`, `website` | For display, each as `= ".."`. |
+/// | `icon = "URL"` | It can repeat, and can be `icon("URL", mime = "..", sizes = "48x48", theme = "dark")`. |
+/// | `skills = "folder"`, `skills_scope = Read` | Embeds and serves the skills there, perhaps only to callers with a scope. |
 /// | `include(a, b::C)` | Free handler functions, and parts. |
 /// | `part = Name` | Makes this block a part, for the main block to include. |
 /// | `mount(field: Type)` | Serves another server's handlers as `field_..`. `as "x"` sets the prefix. |
@@ -62,7 +67,7 @@ pub fn server(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `timeout_secs = 30` | Fails once it has worked for that long. |
 /// | `list = Self::function` | Serves the `ToolSpec`s that the function gives, and is no tool itself. |
 ///
-/// An argument takes `#[arg(..)]` with `name`, `alias`, `default`, `min`, `max`, `min_length`,
+/// An argument takes `#[arg(..)]` with `name`, `title`, `alias`, `default`, `min`, `max`, `min_length`,
 /// `max_length`, `pattern`, `header` and `flatten`.
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -80,7 +85,8 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `subscribe = Self::function` | Says who may subscribe, in place of a read. It takes the same parameters. |
 /// | `any_path` | Accepts variables that are absolute paths or hold `..`. |
 /// | `cache_secs = 60`, `cache_public` | Cache hints. The default is 0 and private. |
-/// | `audience = "user"`, `priority = 0.5` | Annotations. |
+/// | `audience = "user"`, `priority = 0.5`, `modified = "2026-07-28T09:00:00Z"` | Annotations. |
+/// | `size = 1024` | Its length in bytes. |
 ///
 /// A variable also takes `#[arg(complete = Self::function)]`.
 #[proc_macro_attribute]
@@ -93,6 +99,20 @@ pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
     free::expand(Kind::Prompt, options.into(), item.into()).into()
+}
+
+/// Makes a function a method of your own extension: `#[method("com.example/search")]`. Its arguments
+/// are the request's params. It takes `replay` and `timeout_secs`, as [`macro@tool`] does.
+#[proc_macro_attribute]
+pub fn method(options: TokenStream, item: TokenStream) -> TokenStream {
+    free::expand(Kind::Method, options.into(), item.into()).into()
+}
+
+/// Runs a function for each notification of this name from a client: `#[notification("com.example/seen")]`.
+/// It takes `timeout_secs`.
+#[proc_macro_attribute]
+pub fn notification(options: TokenStream, item: TokenStream) -> TokenStream {
+    free::expand(Kind::Notification, options.into(), item.into()).into()
 }
 
 /// Runs a function from when the server starts until it stops. It can take the handles that

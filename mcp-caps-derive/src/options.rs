@@ -22,8 +22,8 @@ pub enum Takes {
     Texts,
     /// `= expression`.
     Value,
-    /// Like `Value`, any number of times.
-    Values,
+    /// Like `List`, where `= expression` stands for `(src = expression)`.
+    Sources,
     /// Nothing, or `= expression`.
     MaybeValue,
     /// `(..)`, any number of times.
@@ -124,7 +124,7 @@ impl Options {
                 }
             });
         };
-        if !matches!(takes, Takes::Texts | Takes::Values | Takes::List) && self.key(name).is_some()
+        if !matches!(takes, Takes::Texts | Takes::Sources | Takes::List) && self.key(name).is_some()
         {
             return Err(format!("`{name}` is given twice: remove one"));
         }
@@ -141,8 +141,9 @@ impl Options {
             {
                 value
             }
-            (Takes::Value | Takes::Values | Takes::MaybeValue, Written::Assigned(value)) => value,
-            (Takes::List, Written::List(list)) => list,
+            (Takes::Value | Takes::MaybeValue, Written::Assigned(value)) => value,
+            (Takes::Sources, Written::Assigned(value)) => quote::quote!(src = #value),
+            (Takes::List | Takes::Sources, Written::List(list)) => list,
             (Takes::Flag, _) => return Err(format!("write `{name}`, or `{name} = false`")),
             (Takes::Text | Takes::Texts, _) => return Err(format!("write `{name} = \"..\"`")),
             (Takes::List, _) => return Err(format!("write `{name}(..)`")),
@@ -200,6 +201,24 @@ impl Options {
             .flatten()
             .collect()
     }
+}
+
+/// Takes off a constant or a macro that stands where the leading string belongs, and gives it.
+pub fn take_computed(tokens: &mut TokenStream) -> Option<Expr> {
+    let first = |input: ParseStream<'_>| {
+        Ok((input.parse::<Expr>()?, input.parse::<Option<Token![,]>>()?, input.parse()?))
+    };
+    let (computed, _, rest) = first.parse2(tokens.clone()).ok()?;
+    let is_computed = match &computed {
+        Expr::Path(it) => {
+            it.path.get_ident().is_none_or(|it| it.to_string().starts_with(char::is_uppercase))
+        }
+        other => matches!(other, Expr::Macro(_)),
+    };
+    is_computed.then(|| {
+        *tokens = rest;
+        computed
+    })
 }
 
 enum Written {

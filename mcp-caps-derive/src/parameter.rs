@@ -14,6 +14,7 @@ use crate::{
 
 const COMMON: &Known = &[
     ("name", Text),
+    ("title", Value),
     ("default", MaybeValue),
     ("min", Value),
     ("max", Value),
@@ -49,6 +50,7 @@ impl Parameter {
         let own: &Known = match kind {
             Kind::Tool => &[("flatten", Flag), ("alias", Texts), ("header", Text)],
             Kind::Prompt => &[("flatten", Flag), ("alias", Texts), ("complete", Value)],
+            Kind::Method | Kind::Notification => &[("flatten", Flag), ("alias", Texts)],
             Kind::Resource | Kind::Background => &[("complete", Value)],
         };
         let options = Options::of_attributes(&parameter.attrs, "arg", &[COMMON, own], errors);
@@ -84,7 +86,11 @@ impl Parameter {
         Self {
             name: options.text("name").map(|it| it.value()).or(bound),
             plainly_owned,
-            type_span: ty.span(),
+            type_span: ty
+                .clone()
+                .into_iter()
+                .find(|it| matches!(it, TokenTree::Ident(it) if it != "mut"))
+                .map_or(ty.span(), |it| it.span()),
             ty: mistake.is_none().then(|| without_lifetimes(ty)),
             description,
             conditions,

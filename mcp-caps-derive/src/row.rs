@@ -4,7 +4,7 @@
 //! handler, not at `#[server]`: otherwise an edit would make the compiler check all later rows anew.
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::quote_spanned;
+use quote::{ToTokens, quote_spanned};
 use syn::{LitStr, spanned::Spanned};
 
 use crate::{
@@ -27,9 +27,11 @@ pub fn row(handler: &Handler, function: &TokenStream, shared: &mut Shared) -> To
         Kind::Resource => Some(quote_spanned!(here=> kind: __mcp::Kind::Resource,)),
         Kind::Prompt => Some(quote_spanned!(here=> kind: __mcp::Kind::Prompt,)),
         Kind::Background => Some(quote_spanned!(here=> kind: __mcp::Kind::Background,)),
+        Kind::Method => Some(quote_spanned!(here=> kind: __mcp::Kind::Method,)),
+        Kind::Notification => Some(quote_spanned!(here=> kind: __mcp::Kind::Notification,)),
     };
     let listing = fields(options, &["replay", "disabled"], &["title", "timeout_secs"], &["meta"]);
-    let icons = options.values("icon");
+    let icons = &handler.icons;
     let icons = (!icons.is_empty()).then(|| quote_spanned!(here=> icons: &[#(#icons),*],));
     let own = own_options(handler, here);
     let row = quote_spanned!(here=> __mcp::Handler::new(#name, #description, &[#(#parameters),*], &#shim));
@@ -38,7 +40,9 @@ pub fn row(handler: &Handler, function: &TokenStream, shared: &mut Shared) -> To
         // The row comes first: after a branch in an option's value, its borrows would not be `'static`.
         fields => {
             let rest = ident("rest", here);
-            quote_spanned!(here=> { let #rest = #row; __mcp::Handler { #fields ..#rest } })
+            let check = (handler.kind == Kind::Notification)
+                .then(|| quote_spanned!(here=> .asking_nothing()));
+            quote_spanned!(here=> { let #rest = #row; __mcp::Handler { #fields ..#rest #check } })
         }
     }
 }
@@ -82,7 +86,7 @@ fn own_options(handler: &Handler, here: Span) -> Option<TokenStream> {
             let fields = fields(
                 options,
                 &["any_path", "cache_secs", "cache_public"],
-                &["mime", "audience", "priority"],
+                &["mime", "audience", "priority", "size", "modified"],
                 &[],
             );
             Some(quote_spanned! {here=>
@@ -93,7 +97,7 @@ fn own_options(handler: &Handler, here: Span) -> Option<TokenStream> {
                 },
             })
         }
-        Kind::Prompt | Kind::Background => None,
+        Kind::Prompt | Kind::Background | Kind::Method | Kind::Notification => None,
     }
 }
 
@@ -161,7 +165,7 @@ fn rules(parameter: &Parameter) -> Option<TokenStream> {
         })
     };
     let settings: TokenStream =
-        ["default", "min", "max", "min_length", "max_length", "pattern", "header"]
+        ["title", "default", "min", "max", "min_length", "max_length", "pattern", "header"]
             .into_iter()
             .filter_map(set)
             .collect();
@@ -197,9 +201,40 @@ fn ident(name: &str, here: Span) -> Ident {
 fn conversion(handler: &Handler, shared: &mut Shared) -> TokenStream {
     let (output, here) = (&handler.output, generated_at(handler.function.span()));
     shared.value(&format!("-> {output}"), &handler.conditions, here, || {
-        let value = quote_spanned!(generated_at(output.span())=> <__mcp::Returns<#output>>::SHAPE.conversion());
+        let parts = parts_of(output);
+        // The compiler blames a wrong error type on the method, not on its parameter.
+        let method = Ident::new("conversion", generated_at(parts[1].span()));
+        let [success, failure] = parts.map(|it| inferred_at(&it));
+        let value = quote_spanned!(generated_at(output.span())=> <__mcp::Returns<#output>>::SHAPE.#method::<#success, #failure, _>());
         (quote_spanned!(here=> __mcp::Conversion<#output>), value)
     })
+}
+
+/// The tokens to underline for a wrong result, and for a wrong error. Only that follows from spelling.
+fn parts_of(output: &TokenStream) -> [TokenStream; 2] {
+    let arguments = syn::parse2::<syn::TypePath>(output.clone()).ok().and_then(|it| {
+        match it.path.segments.into_iter().next_back()? {
+            syn::PathSegment { ident, arguments: syn::PathArguments::AngleBracketed(it) }
+                if ident == "Result" =>
+            {
+                Some(it.args)
+            }
+            _ => None,
+        }
+    });
+    [0, 1].map(|at| {
+        arguments
+            .as_ref()
+            .and_then(|it| it.iter().nth(at))
+            .map_or(output.clone(), ToTokens::to_token_stream)
+    })
+}
+
+/// A type for the compiler to infer, which reaches from the first of `tokens` to the last.
+fn inferred_at(tokens: &TokenStream) -> TokenStream {
+    let last = tokens.clone().into_iter().last().map_or(tokens.span(), |it| it.span());
+    let end = quote_spanned!(generated_at(last)=> <_>);
+    quote_spanned!(generated_at(tokens.span())=> __mcp::Same #end)
 }
 
 fn shim(handler: &Handler, function: &TokenStream, conversion: &TokenStream) -> TokenStream {

@@ -6,6 +6,7 @@ use proc_macro2::{Delimiter, Group, Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
     Attribute, ItemImpl, LitStr, Meta, Token, Type, ext::IdentExt, parse::ParseStream, parse_quote,
+    spanned::Spanned,
 };
 
 use crate::{
@@ -15,6 +16,7 @@ use crate::{
     function::Head,
     generics::closed_to_generics,
     handler::Handler,
+    icon::icons,
     items::{Item, split},
     kind::Kind,
     options::{Known, Options, Takes::*, arguments},
@@ -28,7 +30,11 @@ const OPTIONS: &Known = &[
     ("name", Value),
     ("version", Value),
     ("title", Value),
-    ("icon", Values),
+    ("description", Value),
+    ("website", Value),
+    ("icon", Sources),
+    ("skills", Text),
+    ("skills_scope", Value),
     ("include", List),
     ("part", Value),
     ("mount", List),
@@ -182,6 +188,9 @@ fn without_twins(mut handlers: Vec<Handler>, errors: &mut Errors) -> Vec<Handler
                 Kind::Resource => {
                     format!("`{}` already serves this URI: change one", twin.function)
                 }
+                Kind::Method | Kind::Notification => {
+                    format!("`{}` already has this name: change one", twin.function)
+                }
                 kind => format!(
                     "another {} is named `{address}`: set a different `name = \"..\"`",
                     kind.attribute()
@@ -267,7 +276,9 @@ fn manifest(
     let (name, version) =
         (from_cargo("name", "CARGO_PKG_NAME"), from_cargo("version", "CARGO_PKG_VERSION"));
     let instructions = documentation(&block.attrs).into_iter();
-    let (title, icons) = (fields(options, &[], &["title"], &[]), options.values("icon"));
+    let (title, icons) =
+        (fields(options, &[], &["title", "description", "website"], &[]), icons(options, errors));
+    let skills = skills(options, errors);
     let mut types = |option, emit: fn(&Type) -> TokenStream| -> Vec<TokenStream> {
         let members = options.members(option, conditional_type, errors);
         members
@@ -277,7 +288,10 @@ fn manifest(
     };
     let included = types("include", |ty| quote!(<#ty as __mcp::Part<Self>>::HANDLERS));
     let exposed = types("expose", |ty| quote!(<#ty as __mcp::Exposable<_>>::is));
-    let extensions = types("advertise", |ty| quote!(__mcp::ExtensionType::of::<#ty>()));
+    let extensions = types(
+        "advertise",
+        |ty| quote_spanned!(generated_at(ty.span())=> __mcp::ExtensionType::of::<#ty>().checked()),
+    );
     let scopes = types("scopes", crate::scope::type_of);
     let initial_scopes = types("initial_scopes", crate::scope::type_of);
     let initial_scopes = options
@@ -298,7 +312,7 @@ fn manifest(
                 #(instructions: #instructions,)*
                 #title
                 icons: &[#(#icons),*],
-                groups: &[#table, #(#included),*],
+                groups: &[#table, #skills #(#included),*],
                 mounts: &[#(#mounts),*],
                 scopes: &[#(#scopes),*],
                 #initial_scopes
@@ -313,6 +327,28 @@ fn manifest(
             pub const MANIFEST: __mcp::Manifest = <Self as __mcp::Serve>::MANIFEST;
         }
         #checks
+    }
+}
+
+/// The rows of the skills' files, and a comma.
+fn skills(options: &Options, errors: &mut Errors) -> Option<TokenStream> {
+    let Some(folder) = options.text("skills") else {
+        options.key("skills_scope").inspect(|it| {
+            errors.at(it, "there are no skills for it to guard: add `skills = \"folder\"`")
+        });
+        return None;
+    };
+    cfg_select! {
+        feature = "skills" => {
+            let scope = options.value("skills_scope").and_then(|it| errors.keep(syn::parse2(it.clone()))).map(|it| crate::scope::type_of(&it));
+            let parameter = scope.map_or_default(|it| quote!(__mcp::Parameter::requiring(&#it)));
+            let rows = crate::skills::rows(&folder, &parameter, errors);
+            Some(quote!(#rows,))
+        }
+        _ => {
+            errors.at(folder, "skills need the Cargo feature `skills` of mcp-caps: turn it on in `Cargo.toml`");
+            None
+        }
     }
 }
 
@@ -336,6 +372,9 @@ fn checks(server: &Type, options: &Options, handlers: &[Handler]) -> TokenStream
     if let Some(key) = options.key("include").or(options.key("mount")) {
         let manifest = manifest(key.span());
         checks.extend(quote_spanned!(key.span()=> const _: () = #manifest.assert_parts_fit::<{ 2 * #manifest.handler_count() + 1 }>();));
+    }
+    if options.key("advertise").is_some() || handlers.iter().any(Handler::is_checked_late) {
+        checks.extend(quote!(const _: __mcp::Manifest = <#server as __mcp::Serve>::MANIFEST;));
     }
     for handler in handlers {
         if let Some(app) = handler.options.text("app").filter(|it| it.value().starts_with("ui://"))

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import pathlib
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,14 +15,37 @@ from servers import serving
 SCENARIOS = {"2025-11-25": 30 + 3, "2026-07-28": 37 + 13}
 
 
-def conformance(url, revision):
+def checks_of(*arguments):
+    """The checks of each scenario that the suite ran, none of which has failed or warned."""
     with tempfile.TemporaryDirectory() as results:
-        command = ["conformance", "server", "--url", url, "--requirements", revision, "--output-dir", results]
-        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        run = subprocess.run(["conformance", *arguments, "--output-dir", results], capture_output=True, text=True, check=False)
         scenarios = [json.loads(path.read_text()) for path in pathlib.Path(results).rglob("checks.json")]
     faults = [check for checks in scenarios for check in checks if check["status"] in ("FAILURE", "WARNING")]
     assert not faults, json.dumps(faults, indent=2)
-    assert run.returncode == 0 and len(scenarios) == SCENARIOS[revision], run.stdout + run.stderr
+    assert run.returncode == 0 and scenarios, run.stdout + run.stderr
+    return scenarios
+
+
+def skills(url):
+    for scenario in ["directory", "enumeration", "manifest"]:
+        (checks,) = checks_of("server", "--url", url, "--scenario", f"sep-2640-skills-{scenario}", "--spec-version", "2026-07-28", "--force")
+        assert all(it["status"] == "SUCCESS" for it in checks), json.dumps(checks, indent=2)
+        print(f"skills, {scenario}: {len(checks)} checks passed, and none was skipped")
+
+
+def our_client(binary):
+    listed = subprocess.check_output(["conformance", "list"], text=True).split("Client scenarios")[1].split("\n\n")[0]
+    for scenario, revisions in dict(re.findall(r"- (?!auth/)(\S+) \[(.*)\]", listed)).items():
+        for revision in revisions.replace("extension", "2026-07-28").split(","):
+            (checks,) = checks_of("client", "--command", binary, "--scenario", scenario, "--spec-version", revision, "--force")
+            statuses = [it["status"] for it in checks]
+            assert "SUCCESS" in statuses, json.dumps(checks, indent=2)
+            print(f"our client, {scenario} {revision}: {statuses.count('SUCCESS')} passed, {statuses.count('SKIPPED')} skipped")
+
+
+def conformance(url, revision):
+    scenarios = checks_of("server", "--url", url, "--requirements", revision)
+    assert len(scenarios) == SCENARIOS[revision], len(scenarios)
     print(f"conformance {revision}: {len(scenarios)} scenarios, no failure and no warning")
 
 
@@ -62,6 +86,8 @@ def main(binary):
             for server in [binary, url]:
                 subprocess.run(["node", "typescript-client.mjs", server, mode, revision], check=True)
         subprocess.run(["node", "typescript-resume.mjs", url], check=True)
+        skills(url)
+    our_client(f"{binary}-client")
 
 
 if __name__ == "__main__":

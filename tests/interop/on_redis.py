@@ -61,6 +61,14 @@ class Questions(ServiceTest):
         self.assertEqual(call(b, "converse", arguments, after=asked, capabilities={})["error"]["code"], -32021)
         self.assertIn("inputRequests", call(b, "converse", arguments, after=asked, token=ADA + "+more")["result"])
 
+    def test_a_retry_waits_for_a_replica_that_is_reconnecting(self):
+        a, b = self.deploy(2)
+        asked = call(a, "converse", {"name": "patient"})
+        task(b, "any")
+        oldest = self.redis("CLIENT", "LIST", "TYPE", "pubsub").split()[0].removeprefix(b"id=")
+        self.redis("CLIENT", "KILL", "ID", oldest)
+        self.assertIn("inputRequests", call(b, "converse", {"name": "patient"}, after=asked)["result"])
+
     def test_a_call_whose_replica_was_killed_is_told_to_start_again(self):
         a, b = self.deploy(2)
         asked, session = call(a, "converse", {"name": "lost"}), Session(a)
@@ -207,6 +215,21 @@ class Tasks(ServiceTest):
         self.assertFalse(failure(begin(2, "token-of+eve")))
         self.assertIn("unknown", failure(task(ports[0], ids[0])))
 
+    def test_steps_count_towards_the_bytes_of_tasks(self):
+        (a,) = self.deploy(1, TASK_BYTES="1000000")
+        self.assertIn("250000 bytes", task_when(a, start_task(a, "greedy_job", {"megabytes": 1}), "failed")["statusMessage"])
+        self.assertLess(int(self.redis("HGET", "depot:tasks:ledger", "bytes")), 10_000)
+
+    def test_tasks_that_cannot_be_read_hold_up_no_others(self):
+        (a,) = self.deploy(1, MCP_CAPS_STATE_KEY="a key that has been lost")
+        for _ in range(70):
+            start_task(a, "fragile", {"name": "unread", "ms": FOREVER})
+        self.stop(a)
+        self.start(a, MCP_CAPS_STATE_KEY=KEY)
+        its_id = start_task(a, "job", {"name": "job", "ms": 300})
+        self.stop(a, signal.SIGTERM)
+        task_when(self.start(a, MCP_CAPS_STATE_KEY=KEY), its_id, "completed")
+
     def test_an_export_of_tickets_survives_a_restart(self):
         self.deploy(0, program="examples/tickets")
         self.environment["TICKETS_DB"] = str(self.folder / "tickets.db")
@@ -346,6 +369,7 @@ class Store(ServiceTest):
         for password, trusted, works in [("hunter2", files["certificate"], True), ("hunter3", files["certificate"], False), ("hunter2", os.devnull, False)]:
             replica = self.start(free_port(), MCP_CAPS_REDIS_URL=f"rediss://:{password}@127.0.0.1:{port}/3", SSL_CERT_FILE=trusted)
             self.assertEqual(not failure(call(replica, "job", {"name": "secure"})), works)
+            self.assertEqual(Reply(replica, "GET", {}, path="/healthz").status, 503 if password == "hunter3" else 200)
         self.assertNotIn("hunter", (self.folder / "log").read_text())
 
     def test_it_does_not_start_without_a_key_or_with_a_bad_url(self):
@@ -371,6 +395,18 @@ class Deployment(ServiceTest):
         self.assertEqual(self.replicas[a].wait(20), 0)
         self.assertEqual(task(b, fragile)["result"]["status"], "completed")
         self.assertEqual([self.effects("job"), self.effects("asks")], [STEPS, ONCE])
+
+    def test_a_hand_over_cuts_no_step_and_is_not_rate_limited(self):
+        a, b, c = self.deploy(1, RATE="1", LEASE_MS="3600000") + [free_port(), free_port()]
+        its_id = start_task(a, "tangled_job")
+        answer(a, task_when(a, its_id, "input_required"))
+        for leaving, coming, name in [(a, b, "asking"), (b, c, "bb")]:
+            eventually(lambda: self.effects(name))
+            self.stop(leaving, signal.SIGTERM)
+            self.start(coming)
+            self.assertNotEqual(task(coming, its_id)["result"]["status"], "completed")
+        task_when(c, its_id, "completed")
+        self.assertEqual(list(self.effects().values()), [1] * 18)
 
     def test_a_rolling_deployment_loses_no_call(self):
         ports = self.deploy()

@@ -2,7 +2,11 @@
 //!
 //! `TRYBUILD=overwrite cargo test --all-features --test ui` rewrites the snapshots.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 #[allow(dead_code, reason = "it only has to compile")]
 mod fixed {
@@ -15,6 +19,8 @@ mod fixed {
     mod guards;
     mod handlers;
     mod scopes;
+    #[cfg(feature = "skills")]
+    mod skills;
     mod templates;
 }
 
@@ -25,6 +31,7 @@ fn cases() -> Vec<PathBuf> {
     let topics =
         ["guards", "handlers", "templates", "asking", "checks", "extensions", "scopes", "around"];
     let topics = topics.into_iter().chain(cfg!(feature = "client").then_some("client"));
+    let topics = topics.chain(cfg!(feature = "skills").then_some("skills"));
     let files = topics.flat_map(|topic| fs::read_dir(format!("tests/ui/{topic}")).unwrap());
     let mut cases: Vec<PathBuf> = files.map(|entry| entry.unwrap().path()).collect();
     cases.retain(|path| path.extension().is_some_and(|it| it == "rs"));
@@ -57,7 +64,21 @@ fn misuse_does_not_compile() {
     assert!(this_test.status().unwrap().success());
 }
 
+/// A path to skills begins at the package, which for a case is the one that trybuild makes.
+fn copy_skills(folder: &Path) {
+    let copy =
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("../tests/trybuild/mcp-caps").join(folder);
+    fs::create_dir_all(&copy).unwrap();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        match entry.path() {
+            path if path.is_dir() => copy_skills(&path),
+            path => drop(fs::copy(path, copy.join(entry.file_name())).unwrap()),
+        }
+    }
+}
+
 fn compare_with_snapshots() {
+    copy_skills(Path::new("tests/ui/skills/folders"));
     let suite = trybuild::TestCases::new();
     match std::env::var("UI_COPIES") {
         Ok(folder) => suite.compile_fail(format!("{folder}/*.rs")),

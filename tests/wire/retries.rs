@@ -264,3 +264,37 @@ fn a_waiting_handler_keeps_running() {
     drop(held);
     eventually(|| rounds.runs.load(SeqCst) == 1);
 }
+
+#[test]
+fn steps_that_failed_or_are_nested_keep_their_places_in_later_rounds() {
+    #[derive(Default)]
+    struct Batches(AtomicUsize);
+    #[server]
+    impl Batches {
+        #[tool(idempotent, replay)]
+        async fn send(&self, user: &Elicitation) -> Result<Vec<usize>> {
+            let count = async || Ok(self.0.fetch_add(1, SeqCst));
+            let flaky =
+                async || Some(count().await?).filter(|it| *it > 0).context("the first try fails");
+            let mut sent = vec![match once("charge", flaky()).await {
+                Ok(first_try) => first_try,
+                Err(_) => once("charge", flaky()).await?,
+            }];
+            for _ in 0..2 {
+                let batch = async {
+                    let page = once("page", count()).await?;
+                    user.confirm("The next?").await.map(|()| page)
+                };
+                sent.push(once("batch", batch).await?);
+            }
+            user.confirm("Done?").await.map(|()| sent)
+        }
+    }
+    let mut client = connect(Batches::default(), R5, &[Capability::Elicitation]);
+    let sent = client
+        .answer(Answer::yes())
+        .answer(Answer::yes())
+        .answer(Answer::yes())
+        .call("send", json!({}));
+    assert_eq!((sent.text(), client.questions().len()), ("[1,2,3]".into(), 3));
+}

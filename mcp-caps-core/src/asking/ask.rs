@@ -8,6 +8,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
+use super::once::within_step;
 use crate::{
     digest::hex_digest,
     handler::{CallState, Error, ErrorKind, Question, Result},
@@ -156,10 +157,11 @@ impl Asker<'_> {
         }
         let mut mailbox = self.call.mailbox();
         mailbox.has_asked = true;
-        let key = mailbox.numbered(self.key.clone().unwrap_or_else(|| "question".into()));
+        let key =
+            mailbox.numbered(self.key.clone().unwrap_or_else(|| within_step("question".into())));
         let mut identity = String::new();
         if mailbox.transcript.is_some() {
-            identity = mailbox.numbered(hex_digest(format!("{method} {params}")));
+            identity = mailbox.numbered(within_step(hex_digest(format!("{method} {params}"))));
         }
         if let Some(answer) = mailbox.transcript.as_ref().and_then(|it| it.get(&identity)) {
             return Posted::Answered(read(answer.clone()));

@@ -161,6 +161,19 @@ impl<'call, R> Ask<'call, Completion<'call>, R> {
         })
     }
 
+    /// Makes the model use one of the offered tools before it may answer.
+    pub fn require_tool<State>(self, _proof: &SamplingTools<State>) -> Self
+    where
+        State: Negotiated<SamplingTools>,
+    {
+        self.edit(|it| it.options["toolChoice"] = json!({ "mode": "required" }))
+    }
+
+    /// Adds an entry to the `metadata` that the client passes to its model's provider.
+    pub fn metadata(self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.edit(|it| it.options["metadata"][key.into()] = value.into())
+    }
+
     /// Sets how often the model may use tools before it must answer. The default is 8.
     pub fn max_tool_rounds(self, rounds: u32) -> Self {
         self.edit(|it| it.tool_rounds = rounds)
@@ -244,7 +257,14 @@ impl<'call> Completion<'call> {
         if !tools.is_empty() {
             params["tools"] = tools.iter().map(ModelTool::listing).collect::<Result<_>>()?;
         }
+        let must_use_one = params.get("toolChoice").is_some();
+        if must_use_one && (tools.is_empty() || tool_rounds == 0) {
+            return Err(Error::msg("the model must use a tool, but is offered none"));
+        }
         for round in 0..=tool_rounds {
+            if must_use_one && round > 0 {
+                params["toolChoice"] = json!({ "mode": "auto" });
+            }
             if round == tool_rounds && !tools.is_empty() {
                 params["toolChoice"] = json!({ "mode": "none" });
             }

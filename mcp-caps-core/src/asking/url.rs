@@ -1,5 +1,5 @@
 use futures::future::BoxFuture;
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
 use crate::{
     digest::unguessable_id,
     handler::{CallState, Context, Error, Negotiated, Notice, Result, UrlElicitation},
-    vocabulary::{Capabilities, Capability},
+    vocabulary::{Capabilities, Capability, Revision},
 };
 
 impl<State> UrlElicitation<State> {
@@ -29,6 +29,24 @@ impl<State> UrlElicitation<State> {
             &self.call,
             UrlInquiry { message: message.into(), url: Url::parse(url.as_ref()) },
             UrlInquiry::put,
+        )
+    }
+
+    /// The error that ends a call which cannot go on until the person has done something on that page,
+    /// and is then to be made again. On 2025-11-25 it is error -32042, and nothing waits. Later
+    /// revisions have no such error, so there the person is asked first.
+    pub fn retry_after(
+        &self,
+        message: impl Into<String>,
+        url: impl AsRef<str>,
+    ) -> Ask<'_, UrlInquiry, Error>
+    where
+        State: Negotiated<UrlElicitation>,
+    {
+        Ask::new(
+            &self.call,
+            UrlInquiry { message: message.into(), url: Url::parse(url.as_ref()) },
+            UrlInquiry::demand,
         )
     }
 }
@@ -56,22 +74,40 @@ impl Opened<'_> {
 }
 
 impl UrlInquiry {
+    fn params(self, revision: Revision) -> Result<Value> {
+        let url = self.url.context("the page to open is not a valid URL")?;
+        matches!(url.scheme(), "http" | "https")
+            .ok_or_else(|| Error::msg("the page to open must be an http or https URL"))?;
+        let mut params = json!({ "mode": "url", "message": self.message, "url": url.as_str() });
+        if revision.has_handshake() {
+            params["elicitationId"] = unguessable_id().into();
+        }
+        Ok(params)
+    }
+
     fn put(self, asker: Asker<'_>) -> BoxFuture<'_, Result<Opened<'_>>> {
         Box::pin(async move {
-            let url = self.url.context("the page to open is not a valid URL")?;
-            if !matches!(url.scheme(), "http" | "https") {
-                return Err(Error::msg("the page to open must be an http or https URL"));
-            }
-            let id = asker.revision().has_handshake().then(unguessable_id);
-            let mut params = json!({ "mode": "url", "message": self.message, "url": url.as_str() });
-            if let Some(id) = &id {
-                params["elicitationId"] = id.as_str().into();
-            }
+            let params = self.params(asker.revision())?;
+            let id = params["elicitationId"].as_str().map(Into::into);
             let needs = Capabilities::of(&[Capability::UrlElicitation]);
             let request =
                 Request { needs, method: "elicitation/create", params, may_be_volunteered: true };
             asker.ask(request, accepted).await?;
             Ok(Opened { call: asker.call, id })
+        })
+    }
+
+    fn demand(self, asker: Asker<'_>) -> BoxFuture<'_, Result<Error>> {
+        const URL_ELICITATION_REQUIRED: i32 = -32042;
+        Box::pin(async move {
+            let error =
+                Error::msg("the user must finish on a web page first: call again after that");
+            if !asker.revision().has_handshake() {
+                return self.put(asker).await.map(|_| error);
+            }
+            Ok(error
+                .with_code(URL_ELICITATION_REQUIRED)
+                .with_data(json!({ "elicitations": [self.params(asker.revision())?] })))
         })
     }
 }

@@ -38,6 +38,15 @@ fn elicited(is_accepted: bool) -> ElicitResult {
     })
 }
 
+fn with_defaults(mut content: Value, schema: &Value) -> Value {
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        if let (Some(content), Some(default)) = (content.as_object_mut(), field.get("default")) {
+            content.entry(name).or_insert(default.clone());
+        }
+    }
+    content
+}
+
 impl Client {
     /// Starts a client that declares nothing until it is given handlers.
     pub fn builder(name: impl Into<String>, version: impl Into<String>) -> ClientBuilder {
@@ -94,7 +103,7 @@ impl ClientBuilder {
     }
 
     /// Shows forms, and so declares `elicitation.form`. The handler gets the message and the form's
-    /// schema, and gives the content, or `None` to decline.
+    /// schema, and gives the content, or `None` to decline. A field that it leaves out gets its default.
     #[must_use]
     pub fn on_form<F>(
         mut self,
@@ -104,9 +113,9 @@ impl ClientBuilder {
         F: Future<Output = Option<Value>> + Send + 'static,
     {
         self.handlers.form = boxed(move |(message, schema)| {
-            let filling = handler(message, schema);
+            let filling = handler(message, Value::clone(&schema));
             async move {
-                let content = filling.await;
+                let content = filling.await.map(|it| with_defaults(it, &schema));
                 let mut result = elicited(content.is_some());
                 result.content = content;
                 Ok(result)

@@ -13,6 +13,9 @@ pub enum ClientError {
     /// The arguments were not a JSON object. Nothing was sent.
     #[error("arguments must be a JSON object")]
     Arguments,
+    /// The file of a skill at this URI is not what its entry promised.
+    #[error("{0} cannot be trusted: {1}")]
+    Unverified(String, &'static str),
     /// No connection was made.
     #[error("cannot connect: {0}")]
     Connect(Box<dyn std::error::Error + Send + Sync>),

@@ -34,7 +34,7 @@ macro_rules! guards {
         $(
             $(#[$doc])*
             pub struct $name<State = Checked> {
-                link: Arc<Link>,
+                pub(super) link: Arc<Link>,
                 checked: Option<Box<$name>>,
                 state: PhantomData<State>,
             }
@@ -77,6 +77,8 @@ guards! {
     resources: Resources = "resources";
     /// The server has prompts.
     prompts: Prompts = "prompts";
+    /// The server has skills. Using them takes the Cargo feature `skills`.
+    skills: Skills = "extensions.io.modelcontextprotocol/skills";
     /// The server completes arguments.
     completions: Completions = "completions";
     /// The server sends log messages.
@@ -92,7 +94,7 @@ guards! {
 }
 
 /// A boxed future, because an `async fn` would report an unchecked guard three times.
-type Pending<'a, T> = futures::future::BoxFuture<'a, Result<T>>;
+pub(super) type Pending<'a, T> = futures::future::BoxFuture<'a, Result<T>>;
 
 fn object(arguments: Value) -> Result<Option<JsonObject>> {
     match arguments {

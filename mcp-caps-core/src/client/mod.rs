@@ -12,11 +12,13 @@ mod events;
 mod guards;
 mod handlers;
 mod link;
+#[cfg(feature = "skills")]
+mod skills;
 
 pub use builder::ClientBuilder;
 pub use error::{ClientError, Result};
 pub use events::Events;
 pub use guards::{
     Client, Completions, Logging, PromptListChanges, Prompts, ResourceListChanges, Resources,
-    Subscriptions, ToolListChanges, Tools,
+    Skills, Subscriptions, ToolListChanges, Tools,
 };

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use redis::{FromRedisValue, Script, ToRedisArgs, aio::MultiplexedConnection};
+use redis::{FromRedisValue, RedisError, Script, ToRedisArgs, aio::MultiplexedConnection};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
@@ -48,6 +48,7 @@ pub(crate) struct Link {
 pub(super) struct Connection {
     pub(super) commands: MultiplexedConnection,
     pub(super) broken: CancellationToken,
+    pub(super) since: Instant,
 }
 
 /// What a message is about. The last two are for one replica.
@@ -110,6 +111,7 @@ impl Link {
         sealer: Sealer,
         lease: Duration,
     ) -> Result<Arc<Self>, String> {
+        (lease >= Duration::from_millis(100)).ok_or("`replica_lease` must be 100 ms at least")?;
         // The URL can hold a password, so it is in no message.
         let client = redis::Client::open(url.trim()).map_err(|error| {
             format!("the Redis URL must look like redis://:PASSWORD@HOST:6379/0, or rediss:// for TLS: {error}")
@@ -130,7 +132,7 @@ impl Link {
 
     pub(crate) fn script(functions: &str) -> Script {
         Script::new(
-            &[include_str!("prelude.lua"), functions, "return run[ARGV[4]](unpack(ARGV, 5))"]
+            &[include_str!("prelude.lua"), functions, "return run[ARGV[4]](unpack(ARGV, 5, 12))"]
                 .concat(),
         )
     }
@@ -152,6 +154,11 @@ impl Link {
         )
     }
 
+    /// Whether it has been connected for long enough that the other replicas are, too.
+    pub(super) fn is_settled(&self) -> bool {
+        self.connection.borrow().as_ref().is_some_and(|it| it.since.elapsed() >= self.lease / 2)
+    }
+
     pub(crate) fn require_connection(&self) -> Result<(), ErrorData> {
         self.connection.borrow().is_some().ok_or_else(outage)
     }
@@ -163,19 +170,31 @@ impl Link {
         function: &str,
         arguments: impl ToRedisArgs,
     ) -> Result<T, ErrorData> {
-        let Connection { mut commands, broken } =
-            self.connection.borrow().clone().ok_or_else(outage)?;
+        self.try_run(script, function, arguments).await.map_err(|error| {
+            error.inspect(|error| tracing::warn!(%error, function, "a Redis command failed"));
+            outage()
+        })
+    }
+
+    /// With no error of its own if Redis was known to be down.
+    pub(super) async fn try_run<T: FromRedisValue>(
+        &self,
+        script: &Script,
+        function: &str,
+        arguments: impl ToRedisArgs,
+    ) -> Result<T, Option<RedisError>> {
+        let Connection { mut commands, broken, .. } =
+            self.connection.borrow().clone().ok_or(None)?;
         let mut invocation = script.prepare_invoke();
         invocation.arg((&self.prefix, &self.channels, &self.id, function)).arg(arguments);
         let running =
             broken.run_until_cancelled(invocation.invoke_async::<redis::Value>(&mut commands));
-        let reply = running.await.ok_or_else(outage)?;
+        let reply = running.await.ok_or(None)?;
         reply.and_then(|it| Ok(T::from_redis_value(it.extract_error()?)?)).map_err(|error| {
-            tracing::warn!(%error, function, "a Redis command failed");
             if error.is_io_error() || error.is_unrecoverable_error() {
                 broken.cancel();
             }
-            outage()
+            Some(error)
         })
     }
 

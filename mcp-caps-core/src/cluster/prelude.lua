@@ -3,6 +3,13 @@ local prefix, channels, me = ARGV[1], ARGV[2], ARGV[3]
 local call, run = redis.call, {}
 local replicas = prefix .. 'replicas'
 
+-- The arguments after a function's first few. `unpack` could not take thousands.
+local function after(few)
+  local rest = {}
+  for at = 5 + few, #ARGV do rest[#rest + 1] = ARGV[at] end
+  return rest
+end
+
 -- Redis's clock is the only one that replicas share.
 local function now()
   local time = call('TIME')

@@ -15,13 +15,14 @@ function run.publish(topic, message)
 end
 
 -- Redis drops a subscriber that falls megabytes behind, so a large message waits in a key.
+-- Gives 1 if it was heard, 0 if that replica has no lease, and -1 if it is not listening.
 function run.send(replica, topic, message, name)
   if not is_alive(replica) then return 0 end
   if #message > 65536 then
     call('SET', prefix .. 'parcel:' .. name, message, 'PX', 60000)
     message = '\0' .. name
   end
-  return call('PUBLISH', channels .. topic .. ':' .. replica, message)
+  return call('PUBLISH', channels .. topic .. ':' .. replica, message) > 0 and 1 or -1
 end
 
 function run.collect(name)

@@ -13,12 +13,17 @@ use tokio::sync::oneshot;
 use super::link::{Link, REPLICAS, Topic, outage};
 use crate::{Lock, digest::unguessable_id, wire::ErrorData};
 
+/// How long a replica that has lost its connection is waited for.
+const RECONNECTING: Duration = Duration::from_secs(1);
+
 /// Requests that are answered with a `Reply`. Both can have bytes beside them.
 pub(crate) struct Requests<Reply> {
     link: Arc<Link>,
     patience: Duration,
-    waiting: Mutex<HashMap<String, oneshot::Sender<(Reply, Vec<u8>)>>>,
+    waiting: Mutex<HashMap<String, Waiting<Reply>>>,
 }
+
+type Waiting<Reply> = oneshot::Sender<(Reply, Vec<u8>)>;
 
 #[derive(Serialize, Deserialize)]
 struct Addressed<T> {
@@ -90,9 +95,16 @@ impl<Reply: Serialize + DeserializeOwned> Requests<Reply> {
     ) -> Result<bool, ErrorData> {
         let addressed = Addressed { from: self.link.id.clone(), id: id.into(), content };
         let sealed = self.link.seal(topic.name(), &addressed, payload);
-        let listeners: usize =
-            self.link.run(&REPLICAS, "send", (replica, topic.name(), sealed, id)).await?;
-        Ok(listeners > 0)
+        let began = tokio::time::Instant::now();
+        loop {
+            let outcome: i8 =
+                self.link.run(&REPLICAS, "send", (replica, topic.name(), &sealed, id)).await?;
+            let may_be_reconnecting = outcome < 0 || (outcome == 0 && !self.link.is_settled());
+            if !may_be_reconnecting || began.elapsed() > RECONNECTING {
+                return Ok(outcome > 0);
+            }
+            tokio::time::sleep(RECONNECTING / 10).await;
+        }
     }
 
     async fn read<T: DeserializeOwned>(

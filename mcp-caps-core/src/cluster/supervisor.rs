@@ -22,7 +22,10 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) enum Event {
     /// Messages may have been missed until now. Later ones wait until this has been handled.
     Connected,
-    Down,
+    /// With whether Redis is there and refuses this replica, as it does for a wrong password.
+    Down {
+        is_refused: bool,
+    },
     /// The lease was renewed. After an outage everyone's has lapsed, so at first that means nothing.
     Renewed {
         trusts_leases: bool,
@@ -41,20 +44,23 @@ pub(crate) async fn supervise(link: &Link, handle: Handle<'_>) {
             .unwrap_or_else(|it| Err(it.into()))
         {
             Ok((connection, sink, stream)) => {
-                last_failure.take().inspect(|_| tracing::warn!("Redis is back"));
                 let broken = connection.broken.clone().drop_guard();
                 link.connection.send_replace(Some(connection));
-                let attended =
-                    broken.token().run_until_cancelled(attend(link, sink, stream, handle)).await;
+                let attended = broken
+                    .token()
+                    .run_until_cancelled(attend(link, (sink, stream), handle, &mut last_failure))
+                    .await;
                 link.connection.send_replace(None);
                 attended.and_then(Result::err).unwrap_or("a command failed".into())
             }
             Err(failure) => failure,
         };
         if last_failure.replace(failure.to_string()) != last_failure {
-            tracing::warn!(%failure, "Redis is out of reach, so only stateless calls are served");
+            tracing::warn!(%failure, "cannot use Redis, so only stateless calls are served");
         }
-        handle(Event::Down).await;
+        let is_refused =
+            failure.downcast_ref::<redis::RedisError>().is_some_and(|it| !it.is_io_error());
+        handle(Event::Down { is_refused }).await;
         sleep(BETWEEN_ATTEMPTS).await;
     }
 }
@@ -68,21 +74,26 @@ async fn connect(link: &Link) -> Result<(Connection, PubSubSink, PubSubStream), 
     for topic in Topic::ALL {
         sink.subscribe(link.channel(topic)).await?;
     }
-    Ok((Connection { commands, broken: CancellationToken::new() }, sink, stream))
+    Ok((
+        Connection { commands, broken: CancellationToken::new(), since: Instant::now() },
+        sink,
+        stream,
+    ))
 }
 
 async fn attend(
     link: &Link,
-    mut sink: PubSubSink,
-    mut stream: PubSubStream,
+    (mut sink, mut stream): (PubSubSink, PubSubStream),
     handle: Handle<'_>,
+    last_failure: &mut Option<String>,
 ) -> Result<(), Failure> {
-    let (connected, channels) = (Instant::now(), Topic::ALL.map(|it| (link.channel(it), it)));
+    let channels = Topic::ALL.map(|it| (link.channel(it), it));
     renew(link).await?;
+    last_failure.take().inspect(|_| tracing::warn!("connected to Redis again"));
     handle(Event::Connected).await;
     let mut renewing = pin!(async {
         loop {
-            handle(Event::Renewed { trusts_leases: connected.elapsed() >= link.lease / 2 }).await;
+            handle(Event::Renewed { trusts_leases: link.is_settled() }).await;
             sleep(link.lease / RENEWALS_PER_LEASE).await;
             holds_lease(link)?;
             renew(link).await?;
@@ -111,7 +122,10 @@ fn holds_lease(link: &Link) -> Result<(), Failure> {
 
 async fn renew(link: &Link) -> Result<(), Failure> {
     let asked = Instant::now();
-    let living = link.run(&REPLICAS, "renew", millis(link.lease)).await;
-    link.living.send_replace((asked, living.map_err(|_| "it does not run our scripts")?));
+    let living = link.try_run(&REPLICAS, "renew", millis(link.lease)).await;
+    link.living.send_replace((
+        asked,
+        living.map_err(|it| it.map_or("the connection failed".into(), Failure::from))?,
+    ));
     Ok(())
 }

@@ -22,6 +22,10 @@ pub enum CallKind {
     Completion,
     /// The check that someone who subscribes to a resource could read it.
     Subscription,
+    /// A request of your own extension. [`Call::name`] is its method.
+    Method,
+    /// A notification of your own extension.
+    Notification,
     /// The run of a `list` function. Only a [`FromCall`](super::FromCall) sees these.
     List,
 }
@@ -34,6 +38,8 @@ impl CallKind {
             Self::Resource => "resources/read",
             Self::Completion => "completion/complete",
             Self::Subscription => "resources/subscribe",
+            Self::Method => "method",
+            Self::Notification => "notification",
             Self::List => "list",
         }
     }

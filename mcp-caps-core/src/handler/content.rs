@@ -1,10 +1,17 @@
+use std::time::SystemTime;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::model::{
     Annotations, ContentBlock, MetaObject, Resource, ResourceContents, Role, TextContent,
 };
 use serde_json::Value;
 
-use crate::vocabulary::Revision;
+use crate::{manifest::Icon, vocabulary::Revision};
+
+/// `None` for a time that has no date.
+pub(crate) fn timestamp(time: SystemTime) -> Option<String> {
+    jiff::Timestamp::try_from(time).ok().map(|it| it.to_string())
+}
 
 /// One piece of a result: text, an image, audio, a link or an embedded resource.
 ///
@@ -109,6 +116,43 @@ impl Content {
         self
     }
 
+    /// States when it last changed.
+    #[must_use]
+    pub fn modified(mut self, time: SystemTime) -> Self {
+        self.extras().0.get_or_insert_default().last_modified = timestamp(time);
+        self
+    }
+
+    /// Gives a [link](Self::link) a title to show. Other content has none.
+    #[must_use]
+    pub fn link_title(self, title: impl Into<String>) -> Self {
+        self.edit_link(|it| it.title = Some(title.into()))
+    }
+
+    /// Describes a link.
+    #[must_use]
+    pub fn link_description(self, description: impl Into<String>) -> Self {
+        self.edit_link(|it| it.description = Some(description.into()))
+    }
+
+    /// States the media type of what a link leads to.
+    #[must_use]
+    pub fn link_mime(self, mime: impl Into<String>) -> Self {
+        self.edit_link(|it| it.mime_type = Some(mime.into()))
+    }
+
+    /// States the length in bytes of what a link leads to.
+    #[must_use]
+    pub fn link_size(self, bytes: u64) -> Self {
+        self.edit_link(|it| it.size = Some(bytes))
+    }
+
+    /// Adds an icon to a link.
+    #[must_use]
+    pub fn link_icon(self, icon: Icon<'_>) -> Self {
+        self.edit_link(|it| it.icons.get_or_insert_default().push(icon.listed()))
+    }
+
     /// Adds an entry to its `_meta`.
     #[must_use]
     pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
@@ -119,6 +163,13 @@ impl Content {
     /// Its text, if it is text.
     pub fn as_text(&self) -> Option<&str> {
         self.0.as_text().map(|it| it.text.as_str())
+    }
+
+    fn edit_link(mut self, edit: impl FnOnce(&mut Resource)) -> Self {
+        if let ContentBlock::ResourceLink(link) = &mut self.0 {
+            edit(link);
+        }
+        self
     }
 
     fn extras(&mut self) -> (&mut Option<Annotations>, &mut Option<MetaObject>) {
@@ -143,7 +194,9 @@ impl Content {
                 embedded.0
             }
             ContentBlock::ResourceLink(link) if !revision.has_links() => {
-                let mut text = TextContent::new(format!("{}: {}", link.name, link.uri));
+                let description = link.description.map_or_default(|it| format!(" ({it})"));
+                let mut text =
+                    TextContent::new(format!("{}: {}{description}", link.name, link.uri));
                 text.annotations = link.annotations;
                 ContentBlock::Text(text)
             }

@@ -32,7 +32,9 @@ struct Inner {
 }
 
 /// The sort of an [`Error`].
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The person said no.
@@ -201,6 +203,16 @@ impl Error {
         let mut error = Self::of_protocol(challenge.into());
         error.0.kind = ErrorKind::NotAllowed;
         error
+    }
+
+    /// Its kind and its public words, for a later run of the handler.
+    pub(crate) fn remembered(&self) -> Value {
+        serde_json::json!([self.0.kind, self.0.words])
+    }
+
+    pub(crate) fn recalled(remembered: &Value) -> Self {
+        let (kind, words) = serde::Deserialize::deserialize(remembered).unwrap_or_default();
+        Self(Box::new(Inner { kind, words, ..Inner::default() }))
     }
 
     pub(crate) fn cancelled() -> Self {

@@ -6,7 +6,7 @@
 use std::{marker::PhantomData, sync::Arc};
 
 use super::{
-    CallState, Error, Result,
+    CallState, Context, Error, Notice, Result,
     param::{Lent, Params, PerCall},
 };
 use crate::{
@@ -28,8 +28,8 @@ pub type Maybe<G> = <G as Guard>::Unchecked;
 /// A type that proves a capability.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a guard, so it has no `Maybe`",
-    label = "take it as a plain reference",
-    note = "handles such as `&Log` and `&Progress` are always there, and are silent unless the client opted in; for a caller, take `Option<&Caller>`"
+    label = "remove `Maybe`",
+    note = "an argument that can be left out is an `Option`"
 )]
 pub trait Guard {
     /// The same guard, before it is checked.
@@ -190,6 +190,21 @@ impl<E: ExtensionSettings, State> Extension<E, State> {
         State: Negotiated<Extension<E>>,
     {
         self.settings.as_ref().expect("a call is refused unless its settings parse")
+    }
+
+    /// Sends the client one of this extension's notifications, as a log message would be sent.
+    ///
+    /// # Errors
+    ///
+    /// If `params` is not a JSON object.
+    pub fn notify(&self, method: &'static str, params: impl serde::Serialize) -> Result<()>
+    where
+        State: Negotiated<Extension<E>>,
+    {
+        let params = serde_json::from_value(serde_json::to_value(params)?)
+            .context("a notification's params must be an object")?;
+        self.call.notify(Notice::Own(method, params, Self::NEED));
+        Ok(())
     }
 }
 

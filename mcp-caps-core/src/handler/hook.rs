@@ -1,7 +1,7 @@
 //! The functions beside a handler: those that complete an argument, and those that list a
 //! template's instances.
 
-use std::{collections::HashMap, ops::Deref};
+use std::{collections::HashMap, ops::Deref, time::SystemTime};
 
 use futures::future::BoxFuture;
 
@@ -37,6 +37,9 @@ pub struct Instance {
     pub(crate) values: Vec<String>,
     pub(crate) title: Option<String>,
     pub(crate) description: Option<String>,
+    pub(crate) mime: Option<String>,
+    pub(crate) size: Option<u64>,
+    pub(crate) modified: Option<SystemTime>,
 }
 
 impl Instance {
@@ -44,7 +47,7 @@ impl Instance {
     /// at the end can be left out, and a list is its items with commas between.
     pub fn new(values: impl IntoIterator<Item = impl ToString>) -> Self {
         let values = values.into_iter().map(|it| it.to_string()).collect();
-        Self { values, title: None, description: None }
+        Self { values, title: None, description: None, mime: None, size: None, modified: None }
     }
 
     /// Gives it a title to show.
@@ -57,6 +60,24 @@ impl Instance {
     #[must_use]
     pub fn description(self, description: impl Into<String>) -> Self {
         Self { description: Some(description.into()), ..self }
+    }
+
+    /// States its media type, in place of the template's.
+    #[must_use]
+    pub fn mime(self, mime: impl Into<String>) -> Self {
+        Self { mime: Some(mime.into()), ..self }
+    }
+
+    /// States its length in bytes.
+    #[must_use]
+    pub fn size(self, bytes: u64) -> Self {
+        Self { size: Some(bytes), ..self }
+    }
+
+    /// States when it last changed.
+    #[must_use]
+    pub fn modified(self, time: SystemTime) -> Self {
+        Self { modified: Some(time), ..self }
     }
 }
 

@@ -10,7 +10,10 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::{Level, Produced, Result};
-use crate::{quota::Share, vocabulary::Capabilities};
+use crate::{
+    quota::Share,
+    vocabulary::{Capabilities, Need},
+};
 
 pub(crate) type Answers = BTreeMap<String, Value>;
 
@@ -40,10 +43,13 @@ impl Question {
 }
 
 pub(crate) enum Notice {
-    Log(Level, Value),
+    /// With the name of its logger.
+    Log(Level, Value, Option<String>),
+    /// Of an extension of the author's, which the request that carries it must have negotiated.
+    Own(&'static str, crate::schema::Object, Need),
     Progress {
-        done: usize,
-        total: Option<usize>,
+        done: f64,
+        total: Option<f64>,
         message: Option<String>,
     },
     /// For the client of a task.
@@ -74,6 +80,7 @@ pub(crate) type Transcript = BTreeMap<String, Value>;
 #[cfg(feature = "redis")]
 pub(crate) struct Checkpoint {
     pub(crate) step: Option<(String, Value)>,
+    pub(crate) is_nested: bool,
     pub(crate) stored: oneshot::Sender<()>,
 }
 
@@ -91,6 +98,8 @@ pub(crate) struct Mailbox {
     pub(crate) transcript: Option<Transcript>,
     /// `once` steps under way. A Replay round must not end in the middle of one.
     pub(crate) steps_running: usize,
+    /// Those, and the ones that have asked and are not over.
+    pub(crate) steps_open: usize,
     /// Also true if an earlier round had the answer, or the client volunteered it.
     pub(crate) has_asked: bool,
     pub(crate) questions_asked: usize,
@@ -108,7 +117,7 @@ pub(crate) struct Mailbox {
     pub(crate) has_reached_body: bool,
     #[cfg(feature = "redis")]
     pub(crate) checkpoints: Option<tokio::sync::mpsc::UnboundedSender<Checkpoint>>,
-    pub(crate) last_progress: Option<usize>,
+    pub(crate) last_progress: Option<f64>,
 }
 
 impl Mailbox {
@@ -185,7 +194,14 @@ impl Mailbox {
     }
 
     pub(crate) fn has_numbered(&self, numbered: &str) -> bool {
-        self.occurrences.contains_key(numbered.split('#').next().unwrap_or_default())
+        self.occurrences.contains_key(
+            numbered.trim_start_matches("failed ").split('#').next().unwrap_or_default(),
+        )
+    }
+
+    /// What [`numbered`](Self::numbered) will give next, for a name that it has had.
+    pub(crate) fn next_numbered(&self, name: &str) -> String {
+        format!("{name}#{}", self.occurrences[name] + 1)
     }
 
     /// `name` the first time, and then `name#2` and so on.

@@ -105,6 +105,7 @@ pub struct Borrowed;
 pub struct ByReference<Reach>(Reach);
 pub struct PerCall;
 pub struct AlsoInJobs;
+pub struct NotOptional;
 pub struct ByValue;
 pub struct InOption;
 pub struct Own;

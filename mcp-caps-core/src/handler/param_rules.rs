@@ -3,15 +3,16 @@
 #![allow(missing_docs)]
 
 use super::param::{
-    AlsoInJobs, Argument, Borrowed, ByReference, ByValue, InOption, Marker, Own, Owned, Param,
-    PerCall, Sort,
+    AlsoInJobs, Argument, Borrowed, ByReference, ByValue, InOption, Marker, NotOptional, Own,
+    Owned, Param, PerCall, Sort,
 };
-use crate::manifest::Role;
+use crate::{manifest::Role, vocabulary::Need};
 
 type Taken = Argument<Owned>;
 type Text = Argument<Borrowed>;
 type Guard = ByReference<PerCall>;
 type Handle = ByReference<AlsoInJobs>;
+type NoMaybe = ByReference<NotOptional>;
 
 macro_rules! rule {
     ($(#[$message:meta])* $rule:ident holds for $($sort:ty),*) => {
@@ -30,7 +31,7 @@ rule! {
         label = "add `&` before this type",
         note = "it is lent for one call, so that it cannot be kept"
     )]
-    TakenByReference holds for Taken, Text, Guard, Handle, Own, InOption
+    TakenByReference holds for Taken, Text, Guard, Handle, Own, InOption, NoMaybe
 }
 
 rule! {
@@ -39,10 +40,20 @@ rule! {
         label = "write `&Maybe<G>` for an optional guard `G`",
         note = "`check()` on a `Maybe` gives the `Option`; a handle such as `&Log` is always there"
     )]
-    TakenAsMaybe holds for Taken, Text, Guard, Handle, Own, ByValue
+    TakenAsMaybe holds for Taken, Text, Guard, Handle, Own, ByValue, NoMaybe
 }
 
-// The two misuses above pass the rules below, so that one mistake is one error.
+rule! {
+    #[diagnostic::on_unimplemented(
+        message = "only a guard has a `Maybe`",
+        label = "what is inside is no guard",
+        note = "a handle such as `&Log` or `&Progress` is always there, and is silent unless the client opted in: remove `Maybe`",
+        note = "for a caller, write `Option<&Caller>`, and for a scope `S`, `&Maybe<Allowed<S>>`"
+    )]
+    MaybeOfGuard holds for Taken, Text, Guard, Handle, Own, ByValue, InOption
+}
+
+// The three misuses above pass the rules below, so that one mistake is one error.
 
 rule! {
     #[diagnostic::on_unimplemented(
@@ -50,7 +61,7 @@ rule! {
         label = "the client does not send this",
         note = "only an argument can be a variable of a URI or have `#[arg(..)]`"
     )]
-    SentByClient holds for Taken, Text, ByValue, InOption
+    SentByClient holds for Taken, Text, ByValue, InOption, NoMaybe
 }
 
 rule! {
@@ -59,7 +70,7 @@ rule! {
         label = "nothing would fill it",
         note = "add its name to the URI, as `{{name}}` or `{{?name}}`, or remove the parameter"
     )]
-    NeedsNoVariable holds for Guard, Handle, Own, ByValue, InOption
+    NeedsNoVariable holds for Guard, Handle, Own, ByValue, InOption, NoMaybe
 }
 
 rule! {
@@ -68,7 +79,7 @@ rule! {
         label = "the client sends arguments by name",
         note = "bind it to a name, or add `#[arg(flatten)]` to take a struct's fields as the arguments"
     )]
-    NeedsNoName holds for Guard, Handle, Own, ByValue, InOption
+    NeedsNoName holds for Guard, Handle, Own, ByValue, InOption, NoMaybe
 }
 
 rule! {
@@ -77,7 +88,7 @@ rule! {
         label = "it belongs to one call",
         note = "a job can take `&Cancellation`, `&ToolsChanged`, `&PromptsChanged`, `&ResourcesChanged` and `&ResourceUpdates`"
     )]
-    OutlivesCalls holds for Handle, ByValue, InOption
+    OutlivesCalls holds for Handle, ByValue, InOption, NoMaybe
 }
 
 /// The role of an owned argument. It leaves the compiler no marker to infer.
@@ -86,42 +97,53 @@ pub const fn owned<T: Param<'static, Taken>>() -> Role {
 }
 
 impl<T, M> Sort<T, M> {
+    #[track_caller]
+    const fn role(self) -> Role {
+        if let Role::Guard { need: Need::Extension(extension), .. } = self.0 {
+            extension.checked();
+        }
+        self.0
+    }
+
     pub const fn hinted(self, _: Marker<M>) -> Self {
         self
     }
 
+    #[track_caller]
     pub const fn anywhere(self) -> Role
     where
-        M: TakenByReference + TakenAsMaybe,
+        M: TakenByReference + TakenAsMaybe + MaybeOfGuard,
     {
-        self.0
+        self.role()
     }
 
     pub const fn argument(self) -> Role
     where
-        M: TakenByReference + TakenAsMaybe + SentByClient,
+        M: TakenByReference + TakenAsMaybe + MaybeOfGuard + SentByClient,
     {
-        self.0
+        self.role()
     }
 
+    #[track_caller]
     pub const fn beside_uri(self) -> Role
     where
-        M: TakenByReference + TakenAsMaybe + NeedsNoVariable,
+        M: TakenByReference + TakenAsMaybe + MaybeOfGuard + NeedsNoVariable,
     {
-        self.0
+        self.role()
     }
 
+    #[track_caller]
     pub const fn unnamed(self) -> Role
     where
-        M: TakenByReference + TakenAsMaybe + NeedsNoName,
+        M: TakenByReference + TakenAsMaybe + MaybeOfGuard + NeedsNoName,
     {
-        self.0
+        self.role()
     }
 
     pub const fn in_background(self) -> Role
     where
-        M: TakenByReference + TakenAsMaybe + OutlivesCalls,
+        M: TakenByReference + TakenAsMaybe + MaybeOfGuard + OutlivesCalls,
     {
-        self.0
+        self.role()
     }
 }

@@ -180,9 +180,31 @@ impl<E: Into<Error>> Failure for E {
 #[doc(hidden)]
 pub struct MayFail<T, E>(PhantomData<(T, E)>);
 
-impl<T, E> MayFail<T, E> {
-    pub const fn conversion<M>(self) -> Conversion<Result<T, E>>
+/// Lets a conversion name the result and the error as parameters of its own, each of which the
+/// macros place on the tokens that an error should underline.
+#[doc(hidden)]
+pub trait Parts {
+    type Success;
+    type Failure;
+}
+
+#[doc(hidden)]
+pub type Same<T> = T;
+
+impl<T, E> Parts for MayFail<T, E> {
+    type Success = T;
+    type Failure = E;
+}
+
+impl<T> Parts for CannotFail<T> {
+    type Success = T;
+    type Failure = ();
+}
+
+impl<Success, Failing> MayFail<Success, Failing> {
+    pub const fn conversion<T, E, M>(self) -> Conversion<Result<T, E>>
     where
+        Self: Parts<Success = T, Failure = E>,
         T: Output<M> + 'static,
         E: Failure,
     {
@@ -201,9 +223,10 @@ fn produce_owned<T: Output<M> + 'static, M>(mut value: T) -> Result<Produced> {
 #[doc(hidden)]
 pub struct CannotFail<T>(PhantomData<T>);
 
-impl<T> CannotFail<T> {
-    pub const fn conversion<M>(self) -> Conversion<T>
+impl<Success> CannotFail<Success> {
+    pub const fn conversion<T, E, M>(self) -> Conversion<T>
     where
+        Self: Parts<Success = T, Failure = E>,
         T: Output<M> + 'static,
     {
         Conversion { produce: produce_owned, schema: T::schema }

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::{Handler, Inputs, Kind, Manifest, Role};
 use crate::{
     schema::choices,
-    vocabulary::{APP_MIME, APPS_ID, Capability, Need, Revision, TASKS_ID},
+    vocabulary::{APP_MIME, APPS_ID, Capability, Need, Revision, SKILLS_ID, TASKS_ID},
 };
 
 impl Manifest {
@@ -41,6 +41,9 @@ impl Manifest {
         }
         if uses(Capability::Tasks) && Capability::Tasks.exists_in(revision) {
             advertised["extensions"][TASKS_ID] = json!({});
+        }
+        if handlers.iter().any(|it| it.resource.skill.is_some()) {
+            advertised["extensions"][SKILLS_ID] = json!({ "directoryRead": true });
         }
         if uses(Capability::Apps) {
             advertised["extensions"][APPS_ID] = json!({ "mimeTypes": [APP_MIME] });

@@ -181,7 +181,10 @@ impl Manifest {
             let kind = hash(0xcbf2_9ce4_8422_2325, handler.kind.as_str());
             let key = match handler.uri() {
                 Some(uri) => hash(kind, uri),
-                None => hash(Prefix::hash(prefix, kind), handler.name),
+                None if handler.kind.takes_prefix() => {
+                    hash(Prefix::hash(prefix, kind), handler.name)
+                }
+                None => hash(kind, handler.name),
             } | 1;
             let mut at = (key >> 1) as usize % table.len();
             while table[at] != 0 && table[at] != key {
@@ -192,6 +195,9 @@ impl Manifest {
                 match handler.uri() {
                     Some(uri) => {
                         message.push(&["two resources have the URI ", uri, ": change one"])
+                    }
+                    None if !handler.kind.takes_prefix() => {
+                        message.push(&["two handlers serve ", handler.name, ": change one"])
                     }
                     None => {
                         message.push(&["two ", handler.kind.as_str(), "s are named `"]);

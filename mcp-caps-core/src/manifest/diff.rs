@@ -96,7 +96,7 @@ struct ChangeLog {
 
 impl ChangeLog {
     fn turn_to(&mut self, handler: &HandlerRecord) {
-        self.subject = format!("{} `{}`", handler.kind, handler.address().1);
+        self.subject = format!("{} `{}`", handler.kind_in_words(), handler.address().1);
         let can_call =
             |at: &usize| handler.required.iter().all(|it| self.clients[*at].1.grants_by_name(it));
         self.callers = (0..self.clients.len()).filter(can_call).collect();
@@ -186,6 +186,10 @@ impl ChangeLog {
             ("now states its media type", old.mime_type.is_none() && new.mime_type.is_some()),
             ("now asks for a confirmation", !old.confirms && new.confirms),
             ("no longer asks for a confirmation", old.confirms && !new.confirms),
+            (
+                "its content changed, so hosts ask to approve its skill again",
+                old.digest != new.digest,
+            ),
             ("its app changed", old.app != new.app),
             ("is now unchecked", !old.unchecked && new.unchecked),
             ("is now checked", old.unchecked && !new.unchecked),

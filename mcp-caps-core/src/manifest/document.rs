@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{
-    Driver, Handler, Inputs, Kind, Manifest, Outputs, ScopeRecord, SetupError,
+    Driver, Handler, Inputs, Kind, Manifest, Outputs, ScopeRecord, SetupError, skill_digest,
     table::{Table, inert, markdown},
 };
 use crate::{schema::Object, vocabulary::Revision};
@@ -93,6 +93,12 @@ pub struct HandlerRecord {
     /// It has the option `confirm`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub confirms: bool,
+    /// It is the `SKILL.md` of a skill.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skill: bool,
+    /// The digest of a skill's file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     /// It comes from an rmcp router, so what it needs is unknown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unchecked: bool,
@@ -160,7 +166,7 @@ impl HandlerRecord {
         let in_context = |problem| SetupError(format!("{} `{name}`: {problem}", handler.kind));
         let inputs = Inputs::of(handler).map_err(in_context)?;
         let outputs = match handler.kind {
-            Kind::Tool => Outputs::of(handler).map_err(in_context)?,
+            Kind::Tool | Kind::Method => Outputs::of(handler).map_err(in_context)?,
             _ => None,
         };
         Ok(Self {
@@ -181,6 +187,8 @@ impl HandlerRecord {
             output_schema: outputs.filter(|it| !it.is_scalar).map(|it| it.schema),
             run_time: handler.tool.has_list,
             confirms: handler.tool.confirm.is_some(),
+            skill: handler.resource.skill.is_some_and(|it| it.is_entry()),
+            digest: handler.resource.skill.map(|it| skill_digest(it.bytes)),
             unchecked: false,
             ..Self::rmcp_tool(name, Object::clone(&inputs.schema))
         })
@@ -207,8 +215,14 @@ impl HandlerRecord {
             output_schema: None,
             run_time: false,
             confirms: false,
+            skill: false,
+            digest: None,
             unchecked: true,
         }
+    }
+
+    pub(super) fn kind_in_words(&self) -> &'static str {
+        if self.skill { "skill" } else { self.kind.as_str() }
     }
 
     fn scopes_in_words(&self) -> Vec<String> {
@@ -296,7 +310,7 @@ impl SavedManifest {
         let row = |it: &HandlerRecord| {
             let name = it.uri.as_ref().map_or(it.name.clone(), |uri| format!("{} {uri}", it.name));
             let name = if it.run_time { name + " (run-time tools)" } else { name };
-            let mut row = vec![it.kind.to_string(), name];
+            let mut row = vec![it.kind_in_words().into(), name];
             row.extend(match it.unchecked {
                 true => ["unchecked"; 4].map(Into::into),
                 false => [

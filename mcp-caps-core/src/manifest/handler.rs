@@ -4,7 +4,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Parameter, Role};
+use super::{Icon, Parameter, Role, SkillFile};
 use crate::{
     uri::Template,
     vocabulary::{Capabilities, Capability, Feature, Need},
@@ -15,6 +15,7 @@ use crate::{
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Kind {
     /// A tool.
     Tool,
@@ -24,9 +25,18 @@ pub enum Kind {
     Prompt,
     /// A job that runs beside the handlers. Clients cannot call it.
     Background,
+    /// A request of your own extension.
+    Method,
+    /// A notification of your own extension, from the client.
+    Notification,
 }
 
 impl Kind {
+    /// A mount does not rename what an extension has named.
+    pub(crate) const fn takes_prefix(self) -> bool {
+        !matches!(self, Self::Method | Self::Notification)
+    }
+
     /// Its name in lower case.
     pub const fn as_str(self) -> &'static str {
         match self {
@@ -34,6 +44,8 @@ impl Kind {
             Self::Resource => "resource",
             Self::Prompt => "prompt",
             Self::Background => "background",
+            Self::Method => "method",
+            Self::Notification => "notification",
         }
     }
 }
@@ -78,7 +90,7 @@ pub trait Code: Sync {
 /// One row of a [`Manifest`](super::Manifest).
 #[derive(Clone, Copy)]
 pub struct Handler {
-    /// Tool, resource, prompt or background job.
+    /// What it is to the client.
     pub kind: Kind,
     /// Its name, without the prefix of any mount.
     pub name: &'static str,
@@ -91,7 +103,7 @@ pub struct Handler {
     #[doc(hidden)]
     pub title: Option<&'static str>,
     #[doc(hidden)]
-    pub icons: &'static [&'static str],
+    pub icons: &'static [Icon<'static>],
     #[doc(hidden)]
     pub meta: Option<fn() -> Value>,
     #[doc(hidden)]
@@ -132,6 +144,9 @@ pub struct ResourceOptions {
     pub cache_public: bool,
     pub audience: Option<&'static str>,
     pub priority: Option<f32>,
+    pub size: Option<u64>,
+    pub modified: Option<&'static str>,
+    pub skill: Option<&'static SkillFile>,
 }
 
 struct NoCode;
@@ -193,8 +208,21 @@ impl Handler {
             cache_public: false,
             audience: None,
             priority: None,
+            size: None,
+            modified: None,
+            skill: None,
         },
     };
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub const fn asking_nothing(self) -> Self {
+        assert!(
+            matches!(self.driver(), Driver::None),
+            "nobody waits for a notification, so it cannot ask: remove its guard, or make it a `#[method]`"
+        );
+        self
+    }
 
     /// The capabilities without which a call is refused.
     pub const fn required(&self) -> Capabilities {

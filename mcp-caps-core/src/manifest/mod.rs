@@ -7,10 +7,12 @@ mod const_text;
 mod diff;
 mod document;
 mod handler;
+mod icon;
 mod inputs;
 mod outputs;
 mod parameter;
 mod scopes;
+mod skill;
 mod suits;
 mod table;
 
@@ -20,11 +22,14 @@ pub use compatibility::{ClientReport, Compatibility, Verdict};
 pub use diff::{Change, Diff};
 pub use document::{FileError, HandlerRecord, SavedManifest};
 pub use handler::{Code, Driver, Handler, Kind, ResourceOptions, ToolOptions};
+pub use icon::Icon;
 pub(crate) use inputs::Inputs;
 pub(crate) use outputs::{Carried, Outputs};
 pub use parameter::{Argument, Parameter, Role, Rules, Slot};
 pub(crate) use scopes::Implications;
 pub use scopes::ScopeRecord;
+pub use skill::SkillFile;
+pub(crate) use skill::skill_digest;
 
 #[doc(hidden)]
 pub use suits::{Ruled, UnknownType};
@@ -50,7 +55,11 @@ pub struct Manifest {
     #[doc(hidden)]
     pub title: Option<&'static str>,
     #[doc(hidden)]
-    pub icons: &'static [&'static str],
+    pub description: Option<&'static str>,
+    #[doc(hidden)]
+    pub website: Option<&'static str>,
+    #[doc(hidden)]
+    pub icons: &'static [Icon<'static>],
     #[doc(hidden)]
     pub groups: &'static [&'static [Handler]],
     #[doc(hidden)]
@@ -127,7 +136,9 @@ impl Section {
 
     pub(crate) fn handlers(&self) -> impl Iterator<Item = (String, &'static Handler)> {
         let handlers = self.manifest.groups.iter().copied().flatten();
-        handlers.map(|handler| (format!("{}{}", self.prefix, handler.name), handler))
+        handlers.map(|it| {
+            (format!("{}{}", if it.kind.takes_prefix() { &self.prefix } else { "" }, it.name), it)
+        })
     }
 }
 
@@ -138,6 +149,8 @@ impl Manifest {
         version: "",
         instructions: "",
         title: None,
+        description: None,
+        website: None,
         icons: &[],
         groups: &[],
         mounts: &[],

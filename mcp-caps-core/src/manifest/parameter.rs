@@ -30,6 +30,11 @@ pub struct Parameter {
 }
 
 impl Parameter {
+    /// What the option `skills_scope` gives to each file.
+    pub const fn requiring(scope: &'static ScopeType) -> Self {
+        Self { name: "", description: "", role: Role::Scope { scope, required: true } }
+    }
+
     /// What the option `confirm` adds to a tool's own.
     pub const CONFIRMING: Self = Self {
         name: "",
@@ -171,6 +176,7 @@ impl Rules {
             types.retain(|it| *it != "null");
             let keyword = match (option, &types[..]) {
                 ("default", _) => "default",
+                ("title", _) if value.is_string() => "title",
                 ("alias", _) => ALIASES,
                 ("min", ["integer" | "number"]) if value.is_number() => "minimum",
                 ("max", ["integer" | "number"]) if value.is_number() => "maximum",

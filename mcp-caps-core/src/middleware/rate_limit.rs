@@ -35,6 +35,10 @@ pub fn rate_limit(
     from_fn(move |call: Call, next: Next| -> BoxFuture<'static, _> {
         let allowances = allowances.clone();
         Box::pin(async move {
+            // A task that another replica began has been counted there.
+            if call.state().mailbox().is_task {
+                return next.run(call).await;
+            }
             let shared = cfg_select! {
                 feature = "redis" => take_shared(&call, calls, period).await,
                 _ => None,

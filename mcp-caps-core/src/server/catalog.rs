@@ -16,6 +16,8 @@ pub(crate) struct Catalog {
     pub(crate) entries: Vec<Arc<Entry>>,
     tools: HashMap<String, usize>,
     prompts: HashMap<String, usize>,
+    methods: HashMap<String, usize>,
+    notifications: HashMap<String, usize>,
     /// Fixed resources and templates alike, by their text.
     resources: HashMap<String, usize>,
     /// Fixed resources by their normal form.
@@ -32,6 +34,8 @@ impl Catalog {
             entries: Vec::new(),
             tools: HashMap::new(),
             prompts: HashMap::new(),
+            methods: HashMap::new(),
+            notifications: HashMap::new(),
             resources: HashMap::new(),
             equivalents: HashMap::new(),
             templates: Routes::default(),
@@ -69,6 +73,8 @@ impl Catalog {
             Kind::Tool => self.tools.insert(entry.name.clone(), entry.index),
             Kind::Prompt => self.prompts.insert(entry.name.clone(), entry.index),
             Kind::Resource => self.resources.insert(template.text.into(), entry.index),
+            Kind::Method => self.methods.insert(entry.name.clone(), entry.index),
+            Kind::Notification => self.notifications.insert(entry.name.clone(), entry.index),
             Kind::Background => None,
         };
         self.has_private_resources |= entry.handler.kind == Kind::Resource && entry.is_guarded();
@@ -81,12 +87,14 @@ impl Catalog {
         self.entries.iter().filter(move |entry| entry.handler.kind == kind && !entry.is_family())
     }
 
-    /// A tool or prompt by name, or a resource by the text of its URI or template.
+    /// A handler by name, or a resource by the text of its URI or template.
     pub(super) fn named(&self, kind: Kind, name: &str) -> Option<&Arc<Entry>> {
         let index = match kind {
             Kind::Tool => &self.tools,
             Kind::Prompt => &self.prompts,
             Kind::Resource => &self.resources,
+            Kind::Method => &self.methods,
+            Kind::Notification => &self.notifications,
             Kind::Background => return None,
         };
         index.get(name).map(|at| &self.entries[*at])

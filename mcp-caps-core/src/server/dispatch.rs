@@ -10,12 +10,13 @@ use super::{
     batch::{Batch, no_batches},
     complete, handlers, identify,
     in_flight::Ticket,
-    lifecycle, listen, lists,
+    lifecycle, listen, lists, own_methods,
     request::{Request, Served},
     tasks,
 };
 use crate::{
     handler::Sender,
+    manifest::Kind,
     scheduler,
     schema::{Compact, excerpt},
     vocabulary::Revision,
@@ -53,15 +54,27 @@ fn method_named(name: &str) -> Option<(Era, Method)> {
         "tasks/get" => (Era::Stateless, tasks::get),
         "tasks/update" => (Era::Stateless, tasks::update),
         "tasks/cancel" => (Era::Stateless, tasks::cancel),
+        #[cfg(feature = "skills")]
+        "skills/list" => (Era::Both, super::skills::list),
+        #[cfg(feature = "skills")]
+        "skills/get" => (Era::Both, super::skills::get),
+        #[cfg(feature = "skills")]
+        "resources/directory/read" => (Era::Both, super::skills::read_directory),
         _ => return None,
     })
 }
 
-fn method_on(revision: Revision, name: &str) -> Result<Method, ErrorData> {
+fn serve_method(name: &str, request: Request<'_>) -> Result<Served, ErrorData> {
+    let revision = request.origin.revision();
     let era = if revision.has_handshake() { Era::Handshake } else { Era::Stateless };
     let problem = match method_named(name) {
-        Some((its_era, method)) if its_era == Era::Both || its_era == era => return Ok(method),
+        Some((its_era, method)) if its_era == Era::Both || its_era == era => {
+            return method(request);
+        }
         Some(_) => format!("revision {revision} has no method `{name}`"),
+        None if let Some(entry) = request.engine.catalog.named(Kind::Method, name) => {
+            return own_methods::serve(entry, request);
+        }
         None => format!("unknown method `{}`", excerpt(name)),
     };
     Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, problem, None))
@@ -104,7 +117,7 @@ impl Connection {
                     }
                 }
             }
-            Message::Notification(method, params) => self.note(&method, &params),
+            Message::Notification(method, params) => self.note(&method, params, sender),
             Message::Answer(id, answer) => {
                 in_flight.answer(self.id, &id, sender.caller.as_ref(), || {
                     let unreadable =
@@ -142,7 +155,7 @@ impl Connection {
         let request =
             Request { engine: &self.engine, connection: self, ticket: &ticket, origin, params };
         // Reading arguments runs the author's `Deserialize`. After a panic, the ticket replies.
-        let serving = || method_on(request.origin.revision(), method)?(request);
+        let serving = || serve_method(method, request);
         match catch_unwind(AssertUnwindSafe(serving)) {
             Ok(Ok(Served::Now(result))) => ticket.reply(Ok(result)),
             Ok(Ok(Served::Later(work))) => drop(crate::spawn(ticket.reply_with(work))),
@@ -154,7 +167,7 @@ impl Connection {
         }
     }
 
-    fn note(&self, method: &str, params: &Params<'_>) {
+    fn note(&self, method: &str, params: Params<'_>, sender: Sender) {
         match method {
             "notifications/initialized" => self.forward_changes(),
             "notifications/cancelled" => {
@@ -165,6 +178,9 @@ impl Connection {
             }
             "notifications/roots/list_changed" => {
                 self.handshake_client().inspect(|client| client.forget_roots());
+            }
+            _ if let Some(entry) = self.engine.catalog.named(Kind::Notification, method) => {
+                self.take_notification(entry, params, sender)
             }
             _ => {}
         }

@@ -14,7 +14,7 @@ use crate::{
     Limits,
     asking::drivers::{Replayer, Suspended, WaitingRoom},
     handler::{Hub, check_own},
-    manifest::{Implications, Kind, SetupError},
+    manifest::{Icon, Implications, Kind, SetupError},
     middleware::Next,
     quota::Quota,
     rmcp_bridge::MountedTools,
@@ -39,6 +39,8 @@ pub(crate) struct Engine {
     pub(crate) catalog: Arc<Catalog>,
     pub(super) mounted: MountedTools,
     pub(super) layers: OnceLock<Next>,
+    #[cfg(feature = "skills")]
+    pub(super) skills: super::skills::Skills,
     pub(super) families: Vec<Family>,
     pub(crate) hub: Arc<Hub>,
     pub(crate) shutdown: Shutdown,
@@ -71,6 +73,7 @@ impl Engine {
         redis_url: Option<&str>,
     ) -> Result<Arc<Self>, SetupError> {
         let catalog = Arc::new(Catalog::new(&server.manifest)?);
+        Icon::check_all(server.manifest.icons).map_err(SetupError)?;
         let mounted = MountedTools::of(&server.manifest);
         mounted.reject_twins(|name| catalog.named(Kind::Tool, name).is_some())?;
 
@@ -138,6 +141,8 @@ impl Engine {
             written_identity: JsonObject::of(&identity),
             advertised: Default::default(),
             layers: OnceLock::new(),
+            #[cfg(feature = "skills")]
+            skills: super::skills::Skills::among(&catalog.entries),
             families: catalog.entries.iter().filter_map(Family::of).collect(),
             identity,
             server,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::reporter::Reporter;
 use crate::{
     handler::{Clearance, Error, Shim, ToolSpec},
-    manifest::{Handler, Inputs, Kind, Outputs, Role, Section, ToolOptions},
+    manifest::{Handler, Icon, Inputs, Kind, Outputs, Role, Section, ToolOptions},
     schema::{Object, Problems, mirrored, types_of},
     uri::Takes,
     vocabulary::{Capability, Revision},
@@ -55,6 +55,10 @@ impl Entry {
         }
         if handler.kind == Kind::Tool && name.len() > 128 {
             return Err("with its prefix the name is longer than 128 characters".into());
+        }
+        Icon::check_all(handler.icons)?;
+        if let Some(Err(error)) = handler.resource.modified.map(str::parse::<jiff::Timestamp>) {
+            return Err(format!("write `modified` as in \"2026-07-28T09:00:00Z\": {error}"));
         }
         let roles = || handler.parameters.iter().map(|it| it.role);
         if !handler.tool.has_list && roles().any(|it| matches!(it, Role::Spec)) {

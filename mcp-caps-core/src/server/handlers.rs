@@ -58,7 +58,11 @@ pub(super) fn read_resource(mut request: Request<'_>) -> Result<Served, ErrorDat
     invoke(entry, Input { arguments: variables.into(), uri: uri.into_owned(), ..input }, request)
 }
 
-fn invoke(entry: &Arc<Entry>, input: Input, mut request: Request<'_>) -> Result<Served, ErrorData> {
+pub(super) fn invoke(
+    entry: &Arc<Entry>,
+    input: Input,
+    mut request: Request<'_>,
+) -> Result<Served, ErrorData> {
     let engine = request.engine;
     if entry.reads_meta || engine.wraps_calls() || engine.stores_tasks_of(entry) {
         request.keep_meta()?;
@@ -66,7 +70,7 @@ fn invoke(entry: &Arc<Entry>, input: Input, mut request: Request<'_>) -> Result<
     engine.invoke(entry, input, request.into_exchange())
 }
 
-fn take_input(request: &mut Request<'_>) -> Result<Input, ErrorData> {
+pub(super) fn take_input(request: &mut Request<'_>) -> Result<Input, ErrorData> {
     let params = &mut request.params;
     Ok(Input {
         arguments: params.arguments.take().unwrap_or_default(),

@@ -257,6 +257,8 @@ impl Invocation {
             _ if self.purpose == Purpose::Subscription => CallKind::Subscription,
             Kind::Prompt => CallKind::Prompt,
             Kind::Resource => CallKind::Resource,
+            Kind::Method => CallKind::Method,
+            Kind::Notification => CallKind::Notification,
             Kind::Tool | Kind::Background => CallKind::Tool,
         }
     }
@@ -375,6 +377,7 @@ impl Invocation {
         let outcome = returned.unwrap_or_else(|| Err(Error::panicked(&entry.name)));
         self.ended(match entry.handler.kind {
             Kind::Prompt => engine.prompt_result(entry, outcome, *revision),
+            Kind::Method | Kind::Notification => engine.method_result(entry, outcome, *revision),
             Kind::Resource => engine.resource_result(entry, outcome, uri, *revision),
             Kind::Tool | Kind::Background => engine.tool_result(
                 (entry.reporter(), entry.outputs.as_ref()),
@@ -399,6 +402,11 @@ impl Entry {
         origin: &Origin,
     ) -> Subject<'a> {
         let named = |kind| (self.handler.kind == kind).then_some(&*self.name);
-        origin.subject(kind.method(), named(Kind::Tool), named(Kind::Prompt), uri)
+        origin.subject(
+            if self.handler.kind.takes_prefix() { kind.method() } else { self.handler.name },
+            named(Kind::Tool),
+            named(Kind::Prompt),
+            uri,
+        )
     }
 }

@@ -1,9 +1,6 @@
 //! The methods by which a client and the server get to know each other.
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::sync::{Arc, OnceLock};
 
 use rmcp::model::Implementation;
 
@@ -60,7 +57,12 @@ pub(super) fn discover(request: Request<'_>) -> Result<Served, ErrorData> {
             "_meta",
             &JsonObject::default().with(meta::SERVER_INFO, &engine.server_info(revision)),
         );
-    Ok(Served::Now(with_cache_hints(result, Duration::ZERO, false, revision)))
+    Ok(Served::Now(with_cache_hints(
+        result,
+        engine.server.discovery_ttl,
+        engine.server.has_public_lists,
+        revision,
+    )))
 }
 
 pub(super) fn ping(_: Request<'_>) -> Result<Served, ErrorData> {
@@ -86,6 +88,10 @@ impl Engine {
         let mut info = Implementation::new(manifest.name, manifest.version);
         (info.title, info.icons) =
             (title(manifest.title, revision), icons(manifest.icons, revision));
+        if revision.has_icons() {
+            (info.description, info.website_url) =
+                (manifest.description.map(Into::into), manifest.website.map(Into::into));
+        }
         info
     }
 }

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::{entry::Entry, results::mime};
 use crate::{
-    handler::Instance,
-    manifest::Kind,
+    handler::{Instance, timestamp},
+    manifest::{self, Kind},
     vocabulary::Revision,
     wire::{ErrorData, json_text},
 };
@@ -22,9 +22,9 @@ pub(super) fn title(title: Option<&str>, revision: Revision) -> Option<String> {
     title.filter(|_| revision.has_titles()).map(Into::into)
 }
 
-pub(super) fn icons(sources: &[&str], revision: Revision) -> Option<Vec<Icon>> {
+pub(super) fn icons(sources: &[manifest::Icon<'_>], revision: Revision) -> Option<Vec<Icon>> {
     let is_shown = revision.has_icons() && !sources.is_empty();
-    is_shown.then(|| sources.iter().map(|source| Icon::new(*source)).collect())
+    is_shown.then(|| sources.iter().map(manifest::Icon::listed).collect())
 }
 
 impl Entry {
@@ -71,6 +71,7 @@ impl Entry {
         let arguments = self.inputs.arguments().map(|(name, schema, is_required)| {
             let mut argument = PromptArgument::new(name).with_required(is_required);
             argument.description = schema["description"].as_str().map(Into::into);
+            argument.title = title(schema["title"].as_str(), revision);
             argument
         });
         let mut prompt =
@@ -87,7 +88,10 @@ impl Entry {
             (text(handler.description), mime(handler).map(Into::into));
         (resource.title, resource.icons) =
             (title(handler.title, revision), icons(handler.icons, revision));
-        (resource.annotations, resource.meta) = (self.annotations(), self.listed_meta());
+        (resource.annotations, resource.meta) =
+            (self.annotations(handler.resource.modified, revision), self.listed_meta());
+        resource.size =
+            handler.resource.size.or(handler.resource.skill.map(|it| it.bytes.len() as u64));
         resource
     }
 
@@ -125,13 +129,17 @@ impl Entry {
         resource.name = instance.values.join("/");
         resource.title = title(instance.title.as_deref(), revision);
         resource.description = instance.description.or(resource.description);
+        (resource.mime_type, resource.size) = (instance.mime.or(resource.mime_type), instance.size);
+        if let Some(modified) = instance.modified.and_then(timestamp) {
+            resource.annotations = self.annotations(Some(&modified), revision);
+        }
         Ok(resource)
     }
 
-    fn annotations(&self) -> Option<Annotations> {
-        let options = self.handler.resource;
-        let annotations =
-            json!({ "audience": options.audience.map(|it| [it]), "priority": options.priority });
+    fn annotations(&self, modified: Option<&str>, revision: Revision) -> Option<Annotations> {
+        let (options, modified) =
+            (self.handler.resource, modified.filter(|_| revision.has_modification_times()));
+        let annotations = json!({ "audience": options.audience.map(|it| [it]), "priority": options.priority, "lastModified": modified });
         serde_json::from_value(annotations).ok().filter(|it| *it != Annotations::default())
     }
 

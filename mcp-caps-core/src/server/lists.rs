@@ -50,13 +50,17 @@ pub(super) fn resources(mut request: Request<'_>) -> Result<Served, ErrorData> {
     let (page, origin) = (Page::asked("resources", &request)?, request.origin);
     Ok(Served::later(async move {
         let mut resources = Vec::<Cow<'_, str>>::new();
+        let mut varies = false;
         for entry in &entries {
+            varies |= entry.shim.instances.is_some() && entry.is_private;
             if entry.handler.resource.uri.is_fixed() {
                 resources.push(entry.listed(origin.revision()).into());
             } else if let Some(list) = entry.shim.instances
                 && engine.is_cleared(entry, &origin)
             {
-                for instance in engine.run_list(entry, list, &origin).await?.items {
+                let listed = engine.run_list(entry, list, &origin).await?;
+                varies |= listed.has_seen_caller;
+                for instance in listed.items {
                     let resource = entry.instance(instance, origin.revision())?;
                     if engine.is_readable(&resource.uri) {
                         resources.push(json_text(&resource).into());
@@ -67,7 +71,7 @@ pub(super) fn resources(mut request: Request<'_>) -> Result<Served, ErrorData> {
                 }
             }
         }
-        Ok(page.of(&engine, resources.into_iter()))
+        Ok(page.varying(varies).of(&engine, resources.into_iter()))
     }))
 }
 
@@ -87,7 +91,9 @@ impl Engine {
             .listed(Kind::Tool, origin)?
             .chain(run_time.iter().filter(|it| self.is_shown(it, origin)));
         let mounted = self.mounted.listed(revision).map(|it| json_text(&it).into());
-        Ok(page?.of(self, own.map(|it| Cow::from(it.listed(revision))).chain(mounted)))
+        Ok(page?
+            .varying(self.run_time_tools_vary())
+            .of(self, own.map(|it| Cow::from(it.listed(revision))).chain(mounted)))
     }
 
     fn listed<'a>(
@@ -109,15 +115,21 @@ impl Engine {
     }
 }
 
-struct Page {
+pub(super) struct Page {
     list: &'static str,
     start: usize,
     revision: Revision,
+    /// Whether what is in the list can depend on who asks.
+    varies: bool,
 }
 
 impl Page {
-    fn asked(list: &'static str, request: &Request<'_>) -> Result<Self, ErrorData> {
-        let page = |start| Self { list, start, revision: request.origin.revision() };
+    pub(super) fn varying(self, varies: bool) -> Self {
+        Self { varies, ..self }
+    }
+
+    pub(super) fn asked(list: &'static str, request: &Request<'_>) -> Result<Self, ErrorData> {
+        let page = |start| Self { list, start, revision: request.origin.revision(), varies: false };
         let cursor = request.params.members.optional("cursor")?;
         let Some(Text(cursor)) = cursor.filter(|it: &Text<'_>| !it.0.is_empty()) else {
             return Ok(page(0));
@@ -135,13 +147,18 @@ impl Page {
         format!("{start}-{}", &hex_digest(place)[..12])
     }
 
-    fn of<'a>(self, engine: &Engine, items: impl Iterator<Item = Cow<'a, str>>) -> JsonObject {
+    pub(super) fn of<'a>(
+        self,
+        engine: &Engine,
+        items: impl Iterator<Item = Cow<'a, str>>,
+    ) -> JsonObject {
         let (server, mut items) = (&engine.server, items.skip(self.start));
         let shown: Vec<_> = items.by_ref().take(server.page_size.unwrap_or(usize::MAX)).collect();
         let next = items.next().map(|_| Self { start: self.start + shown.len(), ..self });
         let result =
             JsonObject::default().with_some("nextCursor", next.map(|it| it.cursor(engine)));
-        let result = with_cache_hints(result, server.list_ttl, false, self.revision);
+        let is_public = server.has_public_lists && !server.hides_unusable && !self.varies;
+        let result = with_cache_hints(result, server.list_ttl, is_public, self.revision);
         engine.completed(result, None, self.revision).with_list(self.list, &shown)
     }
 }

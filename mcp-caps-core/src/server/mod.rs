@@ -19,11 +19,14 @@ mod listen;
 mod listing;
 mod lists;
 mod mounted;
+mod own_methods;
 mod reporter;
 mod request;
 mod results;
 mod run_time_tools;
 mod settings;
+#[cfg(feature = "skills")]
+mod skills;
 mod stages;
 mod subscribers;
 #[cfg(feature = "redis")]

@@ -92,6 +92,11 @@ impl Engine {
         Ok(specs)
     }
 
+    /// A list that has seen the caller is not kept.
+    pub(super) fn run_time_tools_vary(&self) -> bool {
+        self.families.iter().any(|it| it.entry.is_private || self.kept_specs(it).is_none())
+    }
+
     /// The tool, if it can be found with no `list` function being run.
     pub(super) fn kept_run_time_tool(&self, name: &str, origin: &Origin) -> Option<Arc<Entry>> {
         let mut kept = self.families_of(origin).map_while(|it| Some((it, self.kept_specs(it)?)));

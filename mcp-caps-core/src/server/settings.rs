@@ -20,6 +20,8 @@ pub struct Server {
     pub(crate) limits: Limits,
     pub(super) page_size: Option<usize>,
     pub(super) list_ttl: Duration,
+    pub(super) discovery_ttl: Duration,
+    pub(super) has_public_lists: bool,
     pub(super) hides_unusable: bool,
     pub(super) ignored_arguments: Vec<String>,
     pub(super) state_secrets: Option<String>,
@@ -65,6 +67,8 @@ impl Server {
             limits: Limits::default(),
             page_size: None,
             list_ttl: Duration::ZERO,
+            discovery_ttl: Duration::ZERO,
+            has_public_lists: false,
             hides_unusable: false,
             ignored_arguments: Vec::new(),
             state_secrets: None,
@@ -92,6 +96,19 @@ impl Server {
     #[must_use]
     pub fn cache_lists_for(self, list_ttl: Duration) -> Self {
         Self { list_ttl, ..self }
+    }
+
+    /// Says how long a client may keep the result of `server/discover`. By default it may not.
+    #[must_use]
+    pub fn cache_discovery_for(self, discovery_ttl: Duration) -> Self {
+        Self { discovery_ttl, ..self }
+    }
+
+    /// Lets a cache that callers share keep the lists and `server/discover`. A list that can vary by
+    /// caller stays private.
+    #[must_use]
+    pub fn public_lists(self) -> Self {
+        Self { has_public_lists: true, ..self }
     }
 
     /// Puts a tower layer, such as one from [`from_fn`](crate::middleware::from_fn), around each call

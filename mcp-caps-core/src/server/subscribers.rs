@@ -13,8 +13,8 @@ use crate::{
     wire::{Challenge, ErrorData, JsonObject},
 };
 
-/// A check sends the client nothing.
-struct Mute;
+/// Sends the client nothing, and fails each question with these words.
+pub(super) struct Mute(pub(super) &'static str);
 
 impl Outbound for Mute {
     fn notify<'a>(&'a self, _: &'a str, _: JsonObject) -> BoxFuture<'a, ()> {
@@ -22,9 +22,7 @@ impl Outbound for Mute {
     }
 
     fn ask<'a>(&'a self, _: &'a str, _: Value) -> BoxFuture<'a, Result<Value, ErrorData>> {
-        let why =
-            "nothing can be asked while subscribing, so the resource needs a `subscribe` function";
-        Box::pin(async move { Err(ErrorData::internal_error(why, None)) })
+        Box::pin(async move { Err(ErrorData::internal_error(self.0, None)) })
     }
 }
 
@@ -77,7 +75,10 @@ impl Engine {
             purpose: Purpose::Subscription,
             ..Input::default()
         };
-        let exchange = Exchange { origin: origin.clone(), outbound: Arc::new(Mute) };
+        let mute = Mute(
+            "nothing can be asked while subscribing, so the resource needs a `subscribe` function",
+        );
+        let exchange = Exchange { origin: origin.clone(), outbound: Arc::new(mute) };
         self.invoke(entry, input, exchange)?.finish().await.map(drop)
     }
 }

@@ -19,7 +19,7 @@ impl Engine {
                 self.shutdown.work.track_future(self.clone().take_over(orphan, restart)),
             ))
         };
-        self.shutdown.closing.run_until_cancelled(tasks.take_over(resume)).await;
+        tasks.take_over(resume).await;
     }
 
     async fn take_over(self: Arc<Self>, orphan: Orphan, restart: Restart) {

@@ -75,11 +75,9 @@ pub(crate) enum Reading {
 }
 
 /// Another caller's task is as unknown as one that never was.
-pub(super) fn unknown_task() -> ErrorData {
-    ErrorData::invalid_params(
-        "This task is unknown or expired, or belongs to another replica.",
-        None,
-    )
+pub(super) fn unknown_task(is_shared: bool) -> ErrorData {
+    let more = if is_shared { "" } else { ", or belongs to another replica" };
+    ErrorData::invalid_params(format!("This task is unknown or expired{more}."), None)
 }
 
 impl TaskTable {
@@ -232,6 +230,9 @@ impl TaskTable {
             Ending::Failed(error) => error.message.len(),
             Ending::Cancelled => 0,
         };
+        if let Ending::Failed(_) = ending {
+            row.record.message = ending.reason();
+        }
         let is_cancelled = matches!(ending, Ending::Cancelled);
         row.result_share = Some(self.results.owe(&row.record.owner, bytes));
         row.record.questions.clear();
@@ -254,7 +255,7 @@ impl Table {
             .rows
             .get_mut(id)
             .filter(|it| it.record.owner == origin.sender.owner)
-            .ok_or_else(unknown_task)?;
+            .ok_or_else(|| unknown_task(false))?;
         row.record.standing.as_ref().map_or(Ok(()), |it| it.admit(origin.caller()))?;
         Ok(row)
     }

@@ -22,6 +22,14 @@ pub struct TestClient {
     questions: Vec<Value>,
     notifications: Vec<Value>,
     transcript: Vec<(String, Value)>,
+    attendant: Option<Box<dyn Attendant>>,
+}
+
+/// Stands in for the script, and is told what a test would look up afterwards.
+pub(crate) trait Attendant: Send {
+    /// `None` if it has no answer.
+    fn answer(&mut self, method: &str, params: &Value) -> Option<Value>;
+    fn notice(&mut self, method: &str, params: &Value);
 }
 
 impl TestClient {
@@ -49,6 +57,26 @@ impl TestClient {
         Self::connect(wire, "test", negotiation)
     }
 
+    /// It waits for the server as long as that takes.
+    pub(crate) fn attended(
+        server: Server,
+        profile: &ClientProfile,
+        attendant: Box<dyn Attendant>,
+    ) -> Self {
+        let mut wire = Wire::new(server);
+        wire.patience = Duration::MAX;
+        Self {
+            attendant: Some(attendant),
+            ..Self::connect(wire, profile.name(), profile.negotiation())
+        }
+    }
+
+    /// Waits for the server to stop.
+    pub(crate) fn finish(mut self) {
+        self.wire.close();
+        while self.wire.receive().is_some() {}
+    }
+
     fn connect(wire: Wire, name: &str, negotiation: Negotiation) -> Self {
         let mut client = Self {
             wire,
@@ -60,6 +88,7 @@ impl TestClient {
             questions: Vec::new(),
             notifications: Vec::new(),
             transcript: Vec::new(),
+            attendant: None,
         };
         if client.revision().has_handshake() {
             let params = json!({
@@ -127,6 +156,12 @@ impl TestClient {
     #[track_caller]
     pub fn read(&mut self, uri: &str) -> Response {
         self.converse("resources/read", json!({ "uri": uri }))
+    }
+
+    /// Calls a method of your own extension, answering its questions.
+    #[track_caller]
+    pub fn method(&mut self, name: &str, params: Value) -> Response {
+        self.converse(name, params)
     }
 
     /// The first page of tools.
@@ -252,7 +287,15 @@ impl TestClient {
     fn receive_until(&mut self, method: &str, is_awaited: impl Fn(&Value) -> bool) -> Value {
         loop {
             let message = self.wire.receive().expect("the server has stopped");
-            self.transcript.push((method.into(), message.clone()));
+            match (&mut self.attendant, message["method"].as_str()) {
+                (Some(attendant), Some(method))
+                    if message.get("id").is_none() && !is_awaited(&message) =>
+                {
+                    attendant.notice(method, &message["params"]);
+                    continue;
+                }
+                _ => self.transcript.push((method.into(), message.clone())),
+            }
             if is_awaited(&message) {
                 return message;
             }
@@ -274,6 +317,17 @@ impl TestClient {
 
     #[track_caller]
     fn scripted(&mut self, request: &Value) -> Scripted {
+        if let Some(attendant) = &mut self.attendant {
+            return match attendant
+                .answer(request["method"].as_str().unwrap_or_default(), &request["params"])
+            {
+                Some(result) => Scripted::Result(result),
+                None if self.negotiation.revision().has_handshake() => {
+                    Scripted::Error("nobody answered".into())
+                }
+                None => Scripted::Silence,
+            };
+        }
         let question = json!({ "method": request["method"], "params": request["params"] });
         let at = self
             .script

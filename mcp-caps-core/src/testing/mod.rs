@@ -16,6 +16,7 @@ mod wire;
 use std::path::Path;
 
 pub use answer::Answer;
+pub(crate) use client::Attendant;
 pub use client::TestClient;
 pub use matrix::{every_negotiation, every_negotiation_with};
 pub use response::Response;

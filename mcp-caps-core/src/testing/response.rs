@@ -45,11 +45,12 @@ impl Response {
         self.all_text()
     }
 
-    fn all_text(&self) -> String {
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Value> {
         let list = |key| members(&self.result()[key]).iter();
-        let blocks = list("content")
-            .chain(list("contents"))
-            .chain(list("messages").map(|it| &it["content"]));
-        blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+        list("content").chain(list("contents")).chain(list("messages").map(|it| &it["content"]))
+    }
+
+    fn all_text(&self) -> String {
+        self.parts().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
     }
 }

@@ -19,6 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Wire {
     input: Option<UnboundedSender<Vec<u8>>>,
     output: Receiver<Result<String, String>>,
+    pub(super) patience: Duration,
 }
 
 impl Wire {
@@ -63,7 +64,7 @@ impl Wire {
 
     pub(super) fn with_ends() -> (Self, Input, Output) {
         let ((input, sent), (received, output)) = (unbounded_channel(), channel());
-        (Self { input: Some(input), output }, sent, received)
+        (Self { input: Some(input), output, patience: PATIENCE }, sent, received)
     }
 
     /// Sends a message on a line of its own.
@@ -90,7 +91,7 @@ impl Wire {
     /// If the server could not start, or says nothing for a minute.
     #[track_caller]
     pub fn receive(&self) -> Option<Value> {
-        match self.output.recv_timeout(PATIENCE) {
+        match self.output.recv_timeout(self.patience) {
             Ok(Ok(line)) => Some(serde_json::from_str(&line).expect("the server writes JSON")),
             Ok(Err(error)) => panic!("the server could not start: {error}"),
             Err(RecvTimeoutError::Disconnected) => None,

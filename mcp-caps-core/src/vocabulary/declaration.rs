@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::{Capabilities, Capability, Revision};
 
+pub(crate) const SKILLS_ID: &str = "io.modelcontextprotocol/skills";
 pub(crate) const TASKS_ID: &str = "io.modelcontextprotocol/tasks";
 pub(crate) const APPS_ID: &str = "io.modelcontextprotocol/ui";
 pub(crate) const APP_MIME: &str = "text/html;profile=mcp-app";
@@ -102,7 +103,7 @@ pub(crate) fn is_offered(revision: Revision, advertised: &Value, path: &str) -> 
     if path == "completions" && !revision.has_completions_flag() {
         return is_on(&advertised["prompts"]) || is_on(&advertised["resources"]);
     }
-    is_on(path.split('.').fold(advertised, |parent, key| &parent[key]))
+    is_on(path.splitn(2, '.').fold(advertised, |parent, key| &parent[key]))
 }
 
 pub(super) fn is_on(settings: &Value) -> bool {

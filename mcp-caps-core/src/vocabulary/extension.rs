@@ -23,6 +23,16 @@ impl ExtensionId {
         }
     }
 
+    const fn is_well_formed(self) -> bool {
+        let Self::Extension(id) = self else { return true };
+        let [b'a'..=b'z' | b'A'..=b'Z', rest @ ..] = id.as_bytes() else { return false };
+        let mut rest = rest;
+        while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.', tail @ ..] = rest {
+            rest = tail;
+        }
+        matches!(rest, [b'/', _, ..])
+    }
+
     pub(crate) const fn is(self, other: Self) -> bool {
         same_text(self.path().0, other.path().0) && same_text(self.path().1, other.path().1)
     }
@@ -63,5 +73,15 @@ impl ExtensionType {
             accepts: |settings| E::deserialize(settings).map(drop),
             advertised: E::advertised,
         }
+    }
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub const fn checked(self) -> Self {
+        assert!(
+            self.id.is_well_formed(),
+            "an extension's `ID` needs a prefix: write your domain backwards and a slash before it, as in \"com.example/units\""
+        );
+        self
     }
 }

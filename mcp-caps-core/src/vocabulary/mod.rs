@@ -12,7 +12,7 @@ mod scope;
 pub use capability::{Capabilities, Capability, Feature};
 #[cfg(feature = "client")]
 pub(crate) use declaration::is_offered;
-pub(crate) use declaration::{APP_MIME, APPS_ID, TASKS_ID};
+pub(crate) use declaration::{APP_MIME, APPS_ID, SKILLS_ID, TASKS_ID};
 pub use declaration::{Declaration, negotiate};
 pub use extension::{ExtensionId, ExtensionSettings, ExtensionType};
 pub(crate) use negotiated::Refusal;

@@ -95,6 +95,8 @@ features! {
     has_structured_output: since!(V2025_06_18),
     /// Structured output must be an object.
     wraps_output: Self::V2025_06_18 | Self::V2025_11_25,
+    has_modification_times: since!(V2025_06_18),
+    /// And a description and a website of the server.
     has_icons: since!(V2025_11_25),
     /// The modes of `elicitation`, and the flags within `sampling`.
     has_sub_flags: since!(V2025_11_25),

@@ -23,10 +23,14 @@ struct Arrival(bool);
 impl FromCall for Arrival {
     type Server = ();
 
-    async fn from_call((): &(), call: &Call) -> Result<Self> {
+    fn from_call((): &(), call: &Call) -> impl Future<Output = Result<Self>> {
         let has_headers = call.session().http().is_some();
         let is_exiled = !has_headers && call.arguments()["name"] == "exiled";
-        if is_exiled { Err(Error::msg("not without headers")) } else { Ok(Self(has_headers)) }
+        std::future::ready(if is_exiled {
+            Err(Error::msg("not without headers"))
+        } else {
+            Ok(Self(has_headers))
+        })
     }
 }
 
@@ -94,9 +98,40 @@ impl Depot {
         Ok(())
     }
 
+    /// Has steps that overlap, and a step that goes on after its question.
+    #[tool(idempotent, replay)]
+    async fn tangled_job(user: &Elicitation, _: &Tasks) -> Result<()> {
+        let work = async |name: &str, step| {
+            effect(name, format!("begin-{step}"))?;
+            sleep(Duration::from_millis(300 + 70 * name.len() as u64)).await;
+            effect(name, format!("end-{step}"))
+        };
+        once("asking", async {
+            user.confirm("Go on?").await?;
+            work("asking", 0).await
+        })
+        .await?;
+        let branch = async |name| {
+            for step in 0..4 {
+                once(name, work(name, step)).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        try_join!(branch("a"), branch("bb")).map(drop)
+    }
+
+    /// Keeps many values.
+    #[tool(idempotent, replay)]
+    async fn greedy_job(megabytes: usize, _: &Tasks) -> Result<()> {
+        for _ in 0..megabytes * 16 {
+            once("page", async { Ok("x".repeat(1 << 16)) }).await?;
+        }
+        Ok(())
+    }
+
     #[tool(idempotent, replay, confirm = "Begin?")]
-    async fn confirmed_job(_: &Tasks) -> &'static str {
-        "done"
+    async fn confirmed_job(_: &Tasks) {
+        sleep(Duration::from_millis(1)).await;
     }
 
     #[tool]
@@ -147,7 +182,7 @@ fn reports() -> Vec<ToolSpec> {
     names.map(|name| ToolSpec::new(name, "", json!({ "type": "object" }))).collect()
 }
 
-/// With the limits that the variables `LEASE_MS`, `TASKS` and `RATE` ask for.
+/// With the limits that the variables `LEASE_MS`, `TASKS`, `TASK_BYTES` and `RATE` ask for.
 #[must_use]
 pub fn server() -> Server {
     let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
@@ -156,6 +191,7 @@ pub fn server() -> Server {
         replica_lease: number("LEASE_MS")
             .map_or(usual.replica_lease, |it| Duration::from_millis(it.into())),
         tasks: number("TASKS").map_or(usual.tasks, |it| it as usize),
+        task_bytes: number("TASK_BYTES").map_or(usual.task_bytes, |it| it as usize),
         ..usual
     };
     let limit = number("RATE").map(|calls| rate_limit(calls, Duration::from_hours(1)));

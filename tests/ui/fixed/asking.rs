@@ -121,3 +121,12 @@ mod unknown_type_in_form {
         packaging: Option<Packaging>,
     }
 }
+
+mod tool_required_unchecked {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    async fn look(llm: &Sampling, tools: &Maybe<SamplingTools>) -> Result<String> {
+        llm.complete("Look").require_tool(tools.require()?).await
+    }
+}

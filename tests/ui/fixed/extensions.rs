@@ -74,3 +74,72 @@ mod app_with_another_media_type {
         }
     }
 }
+
+mod id_without_prefix {
+    use mcp_caps::prelude::*;
+
+    #[derive(serde::Deserialize)]
+    struct Units {}
+
+    impl mcp_caps::ExtensionSettings for Units {
+        const ID: mcp_caps::ExtensionId = mcp_caps::ExtensionId::Extension("com.example/units");
+    }
+
+    #[tool]
+    fn measure(_: &Extension<Units>) {}
+}
+
+mod advertised_id_without_prefix {
+    use mcp_caps::prelude::*;
+
+    #[derive(serde::Deserialize)]
+    struct Units {}
+
+    impl mcp_caps::ExtensionSettings for Units {
+        const ID: mcp_caps::ExtensionId = mcp_caps::ExtensionId::Extension("com.example/units");
+    }
+
+    struct Kitchen;
+
+    #[server(advertise(Units))]
+    impl Kitchen {}
+}
+
+mod notified_unchecked {
+    use mcp_caps::prelude::*;
+
+    #[derive(serde::Deserialize)]
+    struct Units {}
+
+    impl mcp_caps::ExtensionSettings for Units {
+        const ID: mcp_caps::ExtensionId = mcp_caps::ExtensionId::Extension("com.example/units");
+    }
+
+    #[tool]
+    fn measure(units: &Maybe<Extension<Units>>) -> Result<()> {
+        units.require()?.notify("com.example/measured", json!({}))
+    }
+}
+
+mod method_of_the_protocol {
+    use mcp_caps::prelude::*;
+
+    #[method("com.example/delete")]
+    fn delete() {}
+}
+
+mod method_without_a_name {
+    use mcp_caps::prelude::*;
+
+    #[method("com.example/search")]
+    fn search() {}
+}
+
+mod notification_asks {
+    use mcp_caps::prelude::*;
+
+    #[method("com.example/seen")]
+    async fn seen(user: &Elicitation) -> Result<()> {
+        user.confirm("Sure?").await
+    }
+}

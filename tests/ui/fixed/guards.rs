@@ -149,3 +149,21 @@ mod static_reference {
     #[tool]
     fn summarize(_llm: &Sampling) {}
 }
+
+mod maybe_of_a_handle {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn index(progress: &Progress) {
+        progress.report(1, 2);
+    }
+}
+
+mod log_spawned {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    async fn crawl(log: &Log) {
+        log.info("fetched");
+    }
+}

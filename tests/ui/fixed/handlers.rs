@@ -274,3 +274,24 @@ mod alias_with_header {
     #[tool]
     fn find(#[arg(header = "Region")] _region: String) {}
 }
+
+mod icon_is_no_uri {
+    use mcp_caps::prelude::*;
+
+    #[tool(icon = "https://example.com/logo.png")]
+    fn draw() {}
+}
+
+mod icon_with_unknown_theme {
+    use mcp_caps::prelude::*;
+
+    #[tool(icon("https://example.com/a.png", theme = "dark"))]
+    fn draw() {}
+}
+
+mod icon_with_bad_sizes {
+    use mcp_caps::prelude::*;
+
+    #[tool(icon("https://example.com/a.png", sizes = "48x48"))]
+    fn draw() {}
+}

@@ -189,3 +189,24 @@ mod kept {
         keep(may.check());
     }
 }
+
+mod maybe_of_a_scope {
+    use mcp_caps::prelude::*;
+
+    #[mcp_caps::scope("read")]
+    struct Read;
+
+    #[tool]
+    fn look(may: &Maybe<mcp_caps::Allowed<Read>>) -> bool {
+        may.check().is_some()
+    }
+}
+
+mod maybe_of_a_caller {
+    use mcp_caps::prelude::*;
+
+    #[tool]
+    fn greet(caller: Option<&mcp_caps::Caller>) -> bool {
+        caller.is_some()
+    }
+}

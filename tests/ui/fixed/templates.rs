@@ -64,3 +64,34 @@ mod duplicate_uri {
         fn every() {}
     }
 }
+
+mod uri_in_a_constant {
+    use mcp_caps::prelude::*;
+
+    pub const HOME: &str = "page://home";
+
+    #[resource("page://home", mime = "text/html")]
+    fn home() {}
+}
+
+mod size_of_a_template {
+    use mcp_caps::prelude::*;
+
+    #[resource("page://{name}")]
+    fn page(name: String) -> String {
+        name
+    }
+}
+
+mod completer_takes_a_number {
+    use mcp_caps::prelude::*;
+
+    #[prompt]
+    fn review(#[arg(complete = branches)] branch: String) -> String {
+        branch
+    }
+
+    fn branches(_typed: &str) -> Vec<String> {
+        Vec::new()
+    }
+}

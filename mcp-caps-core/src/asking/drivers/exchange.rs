@@ -75,13 +75,19 @@ impl Exchange {
     pub(super) async fn deliver(&self, notice: Notice) {
         let params = JsonObject::default();
         let (method, params) = match (notice, &self.origin.progress_token) {
-            (Notice::Log(level, data), _) if self.origin.wants_log(level) => {
-                ("notifications/message", params.with("level", &level).with("data", &data))
+            (Notice::Own(method, own, need), _)
+                if self.origin.negotiation().require([need]).is_ok() =>
+            {
+                (method, JsonObject::of(&own))
             }
+            (Notice::Log(level, data, logger), _) if self.origin.wants_log(level) => (
+                "notifications/message",
+                params.with("level", &level).with_some("logger", logger).with("data", &data),
+            ),
             (Notice::Progress { done, total, message }, Some(token)) => {
                 let message = message.filter(|_| self.origin.revision().has_progress_messages());
-                let params = params.with("progressToken", token).with("progress", &(done as f64));
-                let params = params.with_some("total", total.map(|it| it as f64));
+                let params = params.with("progressToken", token).with("progress", &done);
+                let params = params.with_some("total", total);
                 ("notifications/progress", params.with_some("message", message))
             }
             (Notice::UrlCompleted(id), _) => {

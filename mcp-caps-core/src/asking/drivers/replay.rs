@@ -52,7 +52,8 @@ impl Replayer {
         }
         run.call.cancel();
         let transcript = run.call.mailbox().transcript.take().unwrap_or_default();
-        if transcript.keys().any(|identity| !run.call.mailbox().has_numbered(identity)) {
+        // What is inside a step has a `-`, and is not reached again once that step has ended.
+        if transcript.keys().any(|it| !it.contains('-') && !run.call.mailbox().has_numbered(it)) {
             tracing::warn!(
                 "a `replay` handler changed its question between rounds: put what varies in `once`"
             );

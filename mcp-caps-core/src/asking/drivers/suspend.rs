@@ -93,9 +93,12 @@ impl Suspended {
         }
         handles.get(handle).map_or(Ok(()), |it| it.run.call.standing.admit(origin.caller()))?;
         let Waiting { run, questions, .. } = handles.remove(handle).ok_or_else(|| {
-            start_again(
-                "This `requestState` is unknown, used or expired, or belongs to another replica or to one that has stopped",
-            )
+            let elsewhere = if self.label.is_empty() {
+                "belongs to another replica"
+            } else {
+                "its replica has stopped"
+            };
+            start_again(&format!("This `requestState` is unknown, used or expired, or {elsewhere}"))
         })?;
         drop(handles);
         run.call.renegotiate(origin.negotiation());

@@ -40,6 +40,8 @@ pub(super) struct Keeper {
     replayed: Option<Arc<CallState>>,
     checkpoints: mpsc::UnboundedReceiver<Checkpoint>,
     unsaved: Vec<Checkpoint>,
+    /// When what clients see last changed, as of the last save.
+    saved_as_of: jiff::Timestamp,
 }
 
 impl SharedTasks {
@@ -107,6 +109,7 @@ impl SharedTasks {
             (key_of(&id), Arc::new(Notify::new()), mpsc::unbounded_channel());
         replayed.inspect(|it| it.mailbox().checkpoints = Some(sender.clone()));
         self.kept.locked().insert(key.clone(), bell.clone());
+        let saved_as_of = record.updated;
         let task = self.table.insert_copy(&id, record, bell.clone());
         let (tasks, cancellation, replayed) =
             (self.clone(), task.cancellation.clone(), replayed.cloned());
@@ -123,6 +126,7 @@ impl SharedTasks {
                 replayed,
                 checkpoints,
                 unsaved: Vec::new(),
+                saved_as_of,
             },
         )
     }
@@ -167,7 +171,10 @@ impl Keeper {
             }
             let is_leaving = self.replayed.as_ref().is_some_and(|call| {
                 let waiting = self.unsaved.iter().filter(|it| !it.stored.is_closed()).count();
-                let is_between_steps = call.mailbox().steps_running == waiting;
+                let is_asking = table.look(&self.id, |it| !it.questions.is_empty()) == Some(true);
+                let mailbox = call.mailbox();
+                let is_between_steps =
+                    waiting == if is_asking { mailbox.steps_running } else { mailbox.steps_open };
                 shutdown.over.is_cancelled()
                     || (shutdown.closing.is_cancelled() && is_between_steps)
             });
@@ -184,9 +191,14 @@ impl Keeper {
             let awaited =
                 record.questions.iter().map(|it| (field_of(id, identity_of(&it.1)), Vec::new()));
             let is_cancelled = record.ending.as_ref().map(|it| matches!(it, Ending::Cancelled));
-            (tasks.sealed_status(id, record, earlier), awaited.collect::<Vec<_>>(), is_cancelled)
+            (
+                tasks.sealed_status(id, record, earlier),
+                awaited.collect::<Vec<_>>(),
+                is_cancelled,
+                record.updated,
+            )
         });
-        let Some((status, mut fields, ending)) = looked else { return false };
+        let Some((status, mut fields, ending, updated)) = looked else { return false };
         if let Some(is_cancelled) = ending {
             let arguments = (key, fence, status, tasks.lifetime(false), is_cancelled);
             tasks.link.insist::<()>(&TASKS, "finish", arguments).await;
@@ -201,9 +213,26 @@ impl Keeper {
                 (field_of(id, &identity), tasks.seal(key, "known", &Known { identity, value }, &[]))
             },
         ));
-        let arguments = (key, fence, status, tasks.lifetime(true), is_leaving, fields);
-        let answers: Option<Vec<Vec<u8>>> = tasks.link.insist(&TASKS, "save", arguments).await;
-        let Some(answers) = answers.filter(|_| !is_leaving) else { return false };
+        let arguments = (
+            key,
+            fence,
+            status,
+            tasks.lifetime(true),
+            is_leaving,
+            updated != self.saved_as_of,
+            fields,
+        );
+        let saved: Option<(bool, Vec<Vec<u8>>)> =
+            tasks.link.insist(&TASKS, "save", arguments).await;
+        let Some((is_too_large, answers)) = saved.filter(|_| !is_leaving) else { return false };
+        if is_too_large {
+            let most = tasks.table.limits.task_bytes / 4;
+            let problem = format!(
+                "its steps and answers are past the limit of {most} bytes for one task, or its caller's share"
+            );
+            tasks.table.finish(id, Ending::Failed(ErrorData::internal_error(problem, None)));
+            return true;
+        }
         for (Known { identity, value }, _) in
             answers.iter().filter_map(|it| tasks.open(key, "known", it).ok())
         {
@@ -211,7 +240,12 @@ impl Keeper {
                 record.answer(|it| (identity_of(it) == identity).then(|| value.clone()))
             });
         }
-        self.unsaved.drain(..).for_each(|it| _ = it.stored.send(()));
+        // No new step begins on a replica that is stopping, so that those under way can run out.
+        let is_closing = tasks.table.shutdown.closing.is_cancelled();
+        let passing =
+            self.unsaved.extract_if(.., |it| !is_closing || it.is_nested || it.step.is_some());
+        passing.for_each(|it| _ = it.stored.send(()));
+        self.saved_as_of = updated;
         true
     }
 }

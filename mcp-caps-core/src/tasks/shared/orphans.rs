@@ -29,32 +29,36 @@ pub(crate) struct Orphan {
 }
 
 impl SharedTasks {
-    /// Gives `resume` each `replay` task that this replica has won, and fails the others. Never ends.
+    /// Gives `resume` each `replay` task that this replica has won, and fails the others, until the
+    /// server begins to stop. A claim is never cut short, or its task would have no keeper.
     pub(crate) async fn take_over(self: &Arc<Self>, resume: impl Fn(Orphan, Restart)) {
-        let mut orphaned = self.orphaned.subscribe();
-        loop {
-            let trusts_leases = *orphaned.borrow_and_update();
-            let listing = self.link.run::<Vec<(String, Vec<u8>)>>(
-                &TASKS,
-                "orphans",
-                (trusts_leases, AT_ONCE),
-            );
-            let mut orphans = listing.await.unwrap_or_default();
+        let (mut orphaned, shutdown, mut cursor) =
+            (self.orphaned.subscribe(), &self.table.shutdown, None);
+        while !shutdown.closing.is_cancelled() {
+            let trusts_leases =
+                if cursor.is_none() { *orphaned.borrow_and_update() } else { *orphaned.borrow() };
+            let arguments =
+                (trusts_leases, AT_ONCE, cursor.take().unwrap_or_else(|| "-".to_owned()));
+            let mut orphans: Vec<(String, Vec<u8>)>;
+            (cursor, orphans) =
+                self.link.run(&TASKS, "orphans", arguments).await.unwrap_or_default();
             // One that cannot be read here is left to a replica that has its key.
             orphans.retain(|(key, status)| {
                 !self.kept.locked().contains_key(key)
                     && self.open::<Status>(key, "status", status).is_ok()
             });
-            let claims = join_all(orphans.iter().map(|it| self.claim(&it.0))).await;
-            let has_won = claims.iter().any(Option::is_some);
-            for (orphan, restart) in claims.into_iter().flatten() {
+            let claiming = shutdown.work.token();
+            for (orphan, restart) in
+                join_all(orphans.iter().map(|it| self.claim(&it.0))).await.into_iter().flatten()
+            {
                 match restart {
                     Ok(restart) => resume(orphan, restart),
                     Err(error) => orphan.fail(error),
                 }
             }
-            if !has_won {
-                drop(orphaned.changed().await);
+            drop(claiming);
+            if cursor.is_none() {
+                shutdown.closing.run_until_cancelled(orphaned.changed()).await;
             }
         }
     }
@@ -75,8 +79,8 @@ impl SharedTasks {
             )
         };
         let sealed = fields.get("restart").filter(|it| !it.is_empty());
-        let sealed =
-            sealed.ok_or_else(|| lost("its tool is not one that is safe to run again".into()))?;
+        let sealed = sealed
+            .ok_or_else(|| lost("its tool has no `replay`, so it is not run again".into()))?;
         let losses =
             fields.get("losses").and_then(|it| str::from_utf8(it).ok()?.parse().ok()).unwrap_or(0);
         (losses < MOST_LOSSES)
@@ -96,8 +100,7 @@ impl Orphan {
         NewTask { is_resumed: true, ..self.keep(Some(call)) }
     }
 
-    pub(crate) fn fail(mut self, error: ErrorData) {
-        self.status.message = Some(error.message.to_string());
+    pub(crate) fn fail(self, error: ErrorData) {
         let table = self.tasks.table.clone();
         table.finish(&self.keep(None).id, Ending::Failed(error));
     }

@@ -84,8 +84,9 @@ impl SharedTasks {
         let key = key_of(id);
         let sealed: Option<Vec<u8>> = self.link.run(&TASKS, "read", (&key, reader)).await?;
         let (status, task): (Status, _) =
-            self.open(&key, "status", &sealed.ok_or_else(unknown_task)?)?;
-        (status.owner.as_deref() == origin.sender.owner.0.as_deref()).ok_or_else(unknown_task)?;
+            self.open(&key, "status", &sealed.ok_or_else(|| unknown_task(true))?)?;
+        (status.owner.as_deref() == origin.sender.owner.0.as_deref())
+            .ok_or_else(|| unknown_task(true))?;
         status.clearance.admit(origin.caller(), implications)?;
         Ok((status, JsonObject::from_bytes(task)))
     }

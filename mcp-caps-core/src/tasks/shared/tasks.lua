@@ -8,7 +8,7 @@ local expiries = prefix .. 'tasks:expiries'
 local spent, spent_by_owner = prefix .. 'tasks:spent', prefix .. 'tasks:spent-by-owner'
 -- `HOLDER:TASK`, in the order of the alphabet.
 local running = prefix .. 'tasks:running'
-local NOBODY, HELD_PER_FREE = 'nobody', 9
+local NOBODY, HELD_PER_FREE, FIELD_BYTES = 'nobody', 9, 64
 
 local function key_of(task) return prefix .. 'task:' .. task end
 
@@ -35,6 +35,18 @@ local function add_bytes(owner, amount)
   local counted = math.min(held, most) - tonumber(call('HGET', ledger, 'counted:' .. owner) or 0)
   add('counted:' .. owner, counted)
   add('bytes', counted)
+end
+
+-- Gives whether the task, or its owner, now has more than a running task may.
+local function resize(task, change)
+  local owner, size = entry_of(task)
+  if not owner then return false end
+  local resized, limit = change(tonumber(size)), tonumber(call('HGET', ledger, 'limit'))
+  if resized ~= tonumber(size) then
+    call('HSET', ledger, task, string.format('%s %d', owner, resized))
+    add_bytes(owner, resized - size)
+  end
+  return resized > limit / 4 or tonumber(call('HGET', ledger, 'bytes:' .. owner) or 0) > 2 * limit
 end
 
 local function forget(task)
@@ -112,9 +124,9 @@ function run.create(task, fence, owner, status, restart, lifetime, most_tasks, m
 end
 
 -- Each further pair is a field and a step to store there, or nothing if an answer is awaited there.
--- Gives those answers, or false if the task is no longer this run's.
-function run.save(task, fence, status, lifetime, is_leaving, ...)
-  local key, pairs, answers = key_of(task), { ... }, {}
+-- Gives whether it has grown too large, and those answers, or false if it is no longer this run's.
+function run.save(task, fence, status, lifetime, is_leaving, is_news)
+  local key, pairs, answers, bytes = key_of(task), after(6), {}, 0
   local held = call('HMGET', key, 'fence', 'watched')
   if held[1] ~= fence then return false end
   call('HSET', key, 'status', status)
@@ -123,16 +135,17 @@ function run.save(task, fence, status, lifetime, is_leaving, ...)
       answers[#answers + 1] = call('HGET', key, pairs[at]) or nil
     else
       call('HSET', key, pairs[at], pairs[at + 1], 'losses', 0)
+      bytes = bytes + #pairs[at + 1] + FIELD_BYTES
     end
   end
   keep(task, lifetime)
   outlast(running, lifetime)
-  tell_watchers(task, held[2])
+  tell_watchers(task, is_news == '1' and held[2])
   if is_leaving == '1' then
     hold(task, me, NOBODY, '', lifetime)
     call('PUBLISH', channels .. 'task-input', NOBODY)
   end
-  return answers
+  return { #pairs > 0 and resize(task, function(size) return size + bytes end) and 1 or 0, answers }
 end
 
 -- With no fence, it is a client that cancels. The first ending stands.
@@ -143,11 +156,7 @@ function run.finish(task, fence, status, lifetime, is_cancelled)
   call('DEL', key)
   call('HSET', key, 'status', status)
   call('ZREM', running, held[1] .. ':' .. task)
-  local owner, size = entry_of(task)
-  if owner then
-    call('HSET', ledger, task, owner .. ' ' .. #status)
-    add_bytes(owner, #status - size)
-  end
+  resize(task, function() return #status end)
   keep(task, lifetime)
   if is_cancelled == '1' then spend(task, 0) end
   if fence == '' then call('PUBLISH', channels .. 'task-input', task) end
@@ -163,36 +172,40 @@ function run.read(task, reader)
   return found[1]
 end
 
-function run.has(task, ...)
+function run.has(task)
   local found = {}
-  for at, field in ipairs({ ... }) do found[at] = call('HEXISTS', key_of(task), field) end
+  for at, field in ipairs(after(1)) do found[at] = call('HEXISTS', key_of(task), field) end
   return found
 end
 
-function run.answer(task, ...)
-  local key, pairs = key_of(task), { ... }
+function run.answer(task)
+  local key, pairs, bytes = key_of(task), after(1), 0
   if call('HEXISTS', key, 'holder') == 0 then return 0 end
-  for at = 1, #pairs, 2 do call('HSETNX', key, pairs[at], pairs[at + 1]) end
+  for at = 1, #pairs, 2 do
+    bytes = bytes + call('HSETNX', key, pairs[at], pairs[at + 1]) * (#pairs[at + 1] + FIELD_BYTES)
+  end
+  resize(task, function(size) return size + bytes end)
   return call('PUBLISH', channels .. 'task-input', task)
 end
 
--- Some of the tasks that were handed over, or whose holder has lost its lease.
-function run.orphans(trusts_leases, most)
-  local found, after = {}, '-'
-  while #found < tonumber(most) do
-    local first = call('ZRANGEBYLEX', running, after, '+', 'LIMIT', 0, 1)[1]
-    if not first then break end
-    local holder = string.match(first, '^%w+')
-    after = '(' .. holder .. ';'
+-- The next tasks after `cursor` that were handed over, or whose holder has lost its lease, and the
+-- cursor for more. That is false at the end.
+function run.orphans(trusts_leases, most, cursor)
+  while true do
+    local first = call('ZRANGEBYLEX', running, cursor, '+', 'LIMIT', 0, 1)[1]
+    if not first then return { false, {} } end
+    local holder, found = string.match(first, '^%w+'), {}
+    cursor = '(' .. holder .. ';'
     if holder == NOBODY or (trusts_leases == '1' and not is_alive(holder)) then
-      for _, member in ipairs(call('ZRANGEBYLEX', running, '[' .. first, after, 'LIMIT', 0, most)) do
+      local members = call('ZRANGEBYLEX', running, '[' .. first, cursor, 'LIMIT', 0, most)
+      for _, member in ipairs(members) do
         local task = string.sub(member, #holder + 2)
         local status = call('HGET', key_of(task), 'status')
         if status then table.insert(found, { task, status }) else call('ZREM', running, member) end
       end
+      return { '(' .. members[#members], found }
     end
   end
-  return found
 end
 
 -- Gives all of its fields, or none if another replica has it.

@@ -1,6 +1,9 @@
 //! What a replica does beside its own requests: it acts on what Redis brings.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use futures::FutureExt;
 use serde_json::value::RawValue;
@@ -48,6 +51,8 @@ impl Endpoint {
             (&self.engine.hub, self.engine.shared_tasks.as_ref().expect("it is a replica"));
         match event {
             Event::Connected => {
+                replica.has_connected.store(true, Relaxed);
+                replica.is_refused.store(false, Relaxed);
                 let loaded = hub.load_switches().await;
                 if replica.ready.is_cancelled() {
                     let replica = replica.clone();
@@ -58,7 +63,10 @@ impl Endpoint {
                 replica.ready.cancel();
                 loaded?;
             }
-            Event::Down => {
+            Event::Down { is_refused } => {
+                replica
+                    .is_refused
+                    .store(is_refused && !replica.has_connected.load(Relaxed), Relaxed);
                 replica.requests.fail_all();
                 tasks.look_for_orphans(false);
                 replica.ready.cancel();

@@ -29,6 +29,9 @@ pub(super) async fn serve(
     let listener = TcpListener::bind(&addresses[..]).await?;
     service.start();
     eprintln!("Serving MCP at http://{}/mcp", listener.local_addr()?);
+    if service.engine().is_replica() {
+        eprintln!("It is a replica, on Redis.");
+    }
 
     let connections = TaskTracker::new();
     let runtimes = [vec![Handle::current()], others].concat();

@@ -78,6 +78,19 @@ impl HttpService {
 
     /// An outage of Redis does not count, or it would take every replica out of service at once.
     fn health(&self) -> Response {
+        #[cfg(feature = "redis")]
+        if self
+            .0
+            .0
+            .replica
+            .as_ref()
+            .is_some_and(|it| it.is_refused.load(std::sync::atomic::Ordering::Relaxed))
+        {
+            return response::json(
+                StatusCode::SERVICE_UNAVAILABLE,
+                r#"{"status":"refused by Redis"}"#,
+            );
+        }
         match self.engine().shutdown.closing.is_cancelled() {
             true => response::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"draining"}"#),
             false => response::json(StatusCode::OK, r#"{"status":"ok"}"#),

@@ -18,6 +18,7 @@ use crate::{
 };
 use lines::{Input, Line, Lines};
 use outbox::{Outbox, Output};
+pub(crate) use process::take_streams;
 
 impl Server {
     /// Serves on standard input and output until the input ends or a signal comes, and then until

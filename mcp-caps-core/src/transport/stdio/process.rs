@@ -5,9 +5,9 @@ use std::{fs::File, io};
 use super::{lines::Input, outbox::Output};
 
 #[cfg(unix)]
-pub(super) use unix::take_stdio;
+pub(crate) use unix::{take_stdio, take_streams};
 #[cfg(windows)]
-pub(super) use windows::take_stdio;
+pub(crate) use windows::{take_stdio, take_streams};
 
 /// Reads and writes on tokio's blocking pool, which suits a file or a terminal.
 fn blocking(file: File) -> Box<tokio::fs::File> {
@@ -37,12 +37,17 @@ mod unix {
         }
     }
 
-    pub(crate) fn take_stdio() -> io::Result<(Input, Output, Restore)> {
+    /// The real input and output. The program's own are then empty, and standard error.
+    pub(crate) fn take_streams() -> io::Result<(File, File)> {
         let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
         rustix::stdio::dup2_stdout(io::stderr())?;
+        Ok((input, output))
+    }
 
+    pub(crate) fn take_stdio() -> io::Result<(Input, Output, Restore)> {
+        let (input, output) = take_streams()?;
         let saved =
             |stream: &File| io::Result::Ok((stream.try_clone()?.into(), fcntl_getfl(stream)?));
         let restore = Restore([saved(&input)?, saved(&output)?]);
@@ -76,7 +81,7 @@ mod windows {
     use super::*;
 
     #[allow(unsafe_code, reason = "the standard library cannot redirect a standard handle")]
-    pub(crate) fn take_stdio() -> io::Result<(Input, Output, ())> {
+    pub(crate) fn take_streams() -> io::Result<(File, File)> {
         let input = File::from(io::stdin().as_handle().try_clone_to_owned()?);
         let output = File::from(io::stdout().as_handle().try_clone_to_owned()?);
         let nothing = File::open("NUL")?.into_raw_handle();
@@ -88,6 +93,10 @@ mod windows {
                 return Err(io::Error::last_os_error());
             }
         }
-        Ok((blocking(input), blocking(output), ()))
+        Ok((input, output))
+    }
+
+    pub(crate) fn take_stdio() -> io::Result<(Input, Output, ())> {
+        take_streams().map(|(input, output)| (blocking(input), blocking(output), ()))
     }
 }

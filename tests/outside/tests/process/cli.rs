@@ -106,3 +106,65 @@ fn diff_exits_by_what_it_found() {
         [2; 3]
     );
 }
+
+/// The exit code, standard output and standard error.
+fn try_out(arguments: &[&str]) -> (i32, String, String) {
+    let output = server().args(arguments).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+#[test]
+fn a_result_goes_to_standard_output_with_values_typed_by_the_schema() {
+    for (arguments, expected) in [
+        (&["call", "echo", "text=[1] = null"][..], "[1] = null\n"),
+        (&["call", "echo", "text=007"], "007\n"),
+        (&["call", "count", "numbers=1", "numbers=[2,3]", "anything={}"], "4\n"),
+        (&["call", "echo", "text=\x1b[2J\u{9b}\ra\r\n"], "\\u001b[2J\\u009b\\u000da\r\n"),
+        (&["call", "print"], ""),
+        (&["prompt", "pages_greet", "name=1"], "Greet 1\n"),
+        (&["read", "page://home", "--as", "Gemini CLI"], "home\n"),
+    ] {
+        let (code, output, errors) = try_out(arguments);
+        assert_eq!((code, &*output), (0, expected), "{errors}");
+    }
+    let whole = try_out(&["call", "echo", "text=\x1b\u{9b}", "--json"]).1;
+    assert!(!whole.contains(['\x1b', '\u{9b}']));
+    assert_eq!(serde_json::from_str::<Value>(&whole).unwrap()["content"][0]["text"], "\x1b\u{9b}");
+    assert!(try_out(&["call", "roots", "--as", "vscode"]).1.starts_with("file:///"));
+}
+
+#[test]
+fn a_failure_goes_to_standard_error() {
+    for (arguments, expected_code, words) in [
+        (&["call", "confirm"][..], 1, "the user dismissed the question"),
+        (&["call", "confirm", "--as", "claude-desktop"], 1, "has not negotiated elicitation.form"),
+        (&["call", "count", "numbers=many"], 1, "numbers"),
+        (&["call", "ecko"], 1, "`echo`"),
+        (&["read", "nothing://here"], 1, "not found"),
+        (&["call", "echo", "text"], 2, "NAME=VALUE"),
+        (&["call", "echo", "text=a", "text=b"], 2, "twice"),
+        (&["call", "echo", "--as", "claude"], 2, "claude-desktop, claude-code"),
+        (&["config", "chatgpt"], 2, "--http"),
+    ] {
+        let (code, output, errors) = try_out(arguments);
+        assert_eq!((code, &*output, errors.contains(words)), (expected_code, "", true), "{errors}");
+    }
+}
+
+#[test]
+fn config_prints_nothing_but_the_configuration() {
+    for (host, section) in [
+        ("claude-desktop", "mcpServers"),
+        ("cursor", "mcpServers"),
+        ("vs-code", "servers"),
+        ("zed", "context_servers"),
+    ] {
+        let configuration: Value = serde_json::from_str(&try_out(&["config", host]).1).unwrap();
+        let command = configuration[section]["outside"]["command"].as_str().unwrap();
+        assert_eq!(
+            std::fs::canonicalize(command).unwrap(),
+            std::fs::canonicalize(server().get_program()).unwrap()
+        );
+    }
+}

@@ -13,8 +13,8 @@ function run.visit(session, idle)
 end
 
 -- Each pair is a session, and whether it is in use. Gives each one's home, or false if it has ended.
-function run.review(idle, ...)
-  local pairs, homes = { ... }, {}
+function run.review(idle)
+  local pairs, homes = after(1), {}
   for at = 1, #pairs, 2 do
     if pairs[at + 1] == '1' then call('PEXPIRE', key_of(pairs[at]), idle) end
     homes[#homes + 1] = call('HGET', key_of(pairs[at]), 'home')
@@ -40,8 +40,8 @@ function run.fields(session)
 end
 
 -- Only its home may. Each pair is a field and a subscription, or nothing to end that.
-function run.subscribe(session, ...)
-  local key, pairs = key_of(session), { ... }
+function run.subscribe(session)
+  local key, pairs = key_of(session), after(1)
   if call('HGET', key, 'home') ~= me then return 0 end
   for at = 1, #pairs, 2 do
     if pairs[at + 1] == '' then call('HDEL', key, pairs[at]) else call('HSET', key, pairs[at], pairs[at + 1]) end

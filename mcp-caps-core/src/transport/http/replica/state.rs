@@ -1,6 +1,6 @@
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
 use tokio::sync::{mpsc, oneshot};
@@ -21,6 +21,9 @@ pub(in crate::transport::http) struct Replica {
     pub(crate) requests: Requests<Report>,
     /// Fires once it has the current switches, or has found Redis down.
     pub(crate) ready: CancellationToken,
+    /// Redis has refused it from the start, so its settings are wrong.
+    pub(crate) is_refused: AtomicBool,
+    pub(crate) has_connected: AtomicBool,
     pub(super) engine: Arc<Engine>,
     pub(super) sessions: Arc<Sessions>,
     /// The responses that other replicas are reading from this one.
@@ -36,6 +39,8 @@ impl Replica {
             link,
             requests,
             ready: CancellationToken::new(),
+            is_refused: false.into(),
+            has_connected: false.into(),
             engine,
             sessions,
             relays: Mutex::default(),

@@ -1,7 +1,14 @@
 //! The command line that [`run`] gives a server.
 
+mod common;
+mod config;
+mod hosts;
+mod terminal;
+mod trying;
+mod values;
+
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -13,10 +20,10 @@ use crate::{
     server::Server,
     vocabulary::{Negotiation, clients},
 };
+use common::{Failure, flag, print_to};
 
-type Failure = Box<dyn std::error::Error>;
-
-/// Gives a server its command line: serving on stdio or HTTP, `manifest`, `clients` and `diff`.
+/// Gives a server its command line: serving on stdio or HTTP, `call`, `prompt`, `read`, `config`,
+/// `manifest`, `clients` and `diff`.
 ///
 /// It logs warnings to standard error, or what `RUST_LOG` asks for, unless you have set a `tracing`
 /// subscriber of your own. With the feature `otel`, it also exports as the `OTEL_*` variables say.
@@ -30,16 +37,14 @@ fn run_erased(server: Server) -> ExitCode {
         Some(("manifest", options)) => manifest(&server, options),
         Some(("clients", options)) => compatibility(&server, options),
         Some(("diff", options)) => diff(&server, options),
-        _ => serve(server, &matches),
+        Some(("config", options)) => configuration(&server, options),
+        Some((command, options)) => trying::run(server, command, options),
+        None => serve(server, &matches),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");
         ExitCode::from(2)
     })
-}
-
-fn flag(name: &'static str, help: &'static str) -> Arg {
-    Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
 }
 
 fn command(server: &Server) -> Command {
@@ -61,13 +66,18 @@ fn command(server: &Server) -> Command {
                 .required(true)
                 .help("The output of `manifest --json`"),
         );
+    let host = Arg::new("host").value_name("HOST").required(true).help(hosts::labels());
+    let config = Command::new("config")
+        .about("Print the configuration that starts this program in a host")
+        .arg(host);
     let summary = server.manifest.instructions.lines().next().unwrap_or("An MCP server.");
     let command = Command::new(server.manifest.name)
         .version(server.manifest.version)
         .about(summary)
         .after_help("With no arguments, it serves MCP on standard input and output.")
         .args_conflicts_with_subcommands(true)
-        .subcommands([manifest, clients, diff]);
+        .subcommands(trying::commands())
+        .subcommands([config, manifest, clients, diff]);
     let http = Arg::new("http").long("http").value_name("ADDR").hide(cfg!(not(feature = "http")));
     let command =
         command.arg(http.help("Serve Streamable HTTP at /mcp; MCP_CAPS_TOKEN sets a bearer token"));
@@ -143,6 +153,16 @@ fn serve_http(_: Server, _: &str, _: &ArgMatches) -> Result<(), Failure> {
     Err("this server was built without the `http` feature of mcp-caps".into())
 }
 
+fn configuration(server: &Server, options: &ArgMatches) -> Result<ExitCode, Failure> {
+    let (text, file) = config::for_host(
+        options.get_one::<String>("host").expect("it is required"),
+        server.manifest.name,
+    )?;
+    print(&text)?;
+    eprintln!("Add this to {file}.");
+    Ok(ExitCode::SUCCESS)
+}
+
 fn manifest(server: &Server, options: &ArgMatches) -> Result<ExitCode, Failure> {
     let manifest = server.manifest()?;
     print(&match (options.get_flag("json"), options.get_flag("markdown")) {
@@ -193,10 +213,6 @@ fn highlighted(text: String, words: &[(&str, AnsiColor)]) -> String {
     })
 }
 
-/// A reader such as `head` may leave early, which is no failure.
 fn print(text: &str) -> io::Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
-    }
+    print_to(io::stdout(), text)
 }

@@ -1,0 +1,6 @@
+use mcp_caps::prelude::*;
+
+#[method("tools/delete")]
+fn delete() {}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use mcp_caps::prelude::*;
+
+#[method]
+fn search() {}
+
+fn main() {}

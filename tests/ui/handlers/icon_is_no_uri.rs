@@ -1,0 +1,6 @@
+use mcp_caps::prelude::*;
+
+#[tool(icon = "logo.png")]
+fn draw() {}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use mcp_caps::prelude::*;
+
+struct Desk;
+
+#[server(skills = "tests/ui/skills/folders/name_differs")]
+impl Desk {}
+
+fn main() {}
