@@ -144,6 +144,7 @@ fn commands(few: &Path, many: &Path) {
             ("`manifest --json`", &["manifest", "--json"][..]),
             ("`diff`", &["diff", saved.to_str().unwrap()]),
             ("`clients`", &["clients"]),
+            ("`call`", &["call", "plain", "name=done"]),
             ("1,000 calls through the test kit", &["kit"]),
             ("`every_negotiation`", &["matrix"]),
         ] {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{CallState, Level, Notice, Signal, session::view_of_call};
+use super::{CallState, Level, Notice, Signal, param::view_of_call};
 use crate::{manifest::Role, vocabulary::Feature};
 
 /// Sends log messages to a client that asked for them. Taking it advertises `logging`.

@@ -15,7 +15,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::{CallState, Caller, FromCall, ToolSpec, from_call::Builder};
+use super::{CallState, Caller, Cancellation, FromCall, Session, ToolSpec, from_call::Builder};
 use crate::manifest::{Role, Slot, State};
 
 /// The values of one call, handed out in the order of the handler's parameters.
@@ -98,6 +98,28 @@ pub trait Lent: Any + Send + Sync {
 
     fn for_call(params: &Params<'_>) -> Self;
 }
+
+/// Makes a newtype over `Arc<CallState>` a parameter.
+macro_rules! view_of_call {
+    ($name:ident, $role:expr) => {
+        view_of_call!($name, $role, PerCall);
+    };
+    ($name:ident, $role:expr, $reach:ident) => {
+        impl $crate::handler::param::Lent for $name {
+            type Reach = $crate::handler::param::$reach;
+            const ROLE: Role = $role;
+
+            fn for_call(params: &$crate::handler::param::Params<'_>) -> Self {
+                let call = params.call();
+                Self(call.clone())
+            }
+        }
+    };
+}
+pub(super) use view_of_call;
+
+view_of_call!(Session, Role::Session);
+view_of_call!(Cancellation, Role::Context, AlsoInJobs);
 
 pub struct Argument<Form>(Form);
 pub struct Owned;

@@ -5,34 +5,10 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Map, Value};
 
 use super::{CallState, Error, Result};
-use crate::{
-    manifest::Role,
-    vocabulary::{Capabilities, Capability, Revision},
-};
-
-/// Makes a newtype over `Arc<Call>` a parameter.
-macro_rules! view_of_call {
-    ($name:ident, $role:expr) => {
-        view_of_call!($name, $role, PerCall);
-    };
-    ($name:ident, $role:expr, $reach:ident) => {
-        impl $crate::handler::param::Lent for $name {
-            type Reach = $crate::handler::param::$reach;
-            const ROLE: Role = $role;
-
-            fn for_call(params: &$crate::handler::param::Params<'_>) -> Self {
-                let call = params.call();
-                Self(call.clone())
-            }
-        }
-    };
-}
-pub(super) use view_of_call;
+use crate::vocabulary::{Capabilities, Capability, Revision};
 
 /// Who is calling, and what was negotiated. It grants nothing.
 pub struct Session(pub(super) Arc<CallState>);
-
-view_of_call!(Session, Role::Session);
 
 impl Session {
     /// The agreed revision.
@@ -85,9 +61,7 @@ impl Session {
 
 /// Lets a plain `fn` notice that its call was cancelled, or a background job that the server is
 /// stopping. An async one needs none: it is stopped at its next `.await`.
-pub struct Cancellation(Arc<CallState>);
-
-view_of_call!(Cancellation, Role::Context, AlsoInJobs);
+pub struct Cancellation(pub(super) Arc<CallState>);
 
 impl Cancellation {
     /// Whether the client no longer wants the result, or the call has timed out.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
-use super::{Server, catalog::Catalog, in_flight::InFlight, run_time_tools::Family};
+use super::{Server, catalog::Catalog, family::Family, in_flight::InFlight};
 use crate::{
     Limits,
     asking::drivers::{Replayer, Suspended, WaitingRoom},
@@ -40,7 +40,7 @@ pub(crate) struct Engine {
     pub(super) mounted: MountedTools,
     pub(super) layers: OnceLock<Next>,
     #[cfg(feature = "skills")]
-    pub(super) skills: super::skills::Skills,
+    pub(super) skills: super::skill_index::SkillIndex,
     pub(super) families: Vec<Family>,
     pub(crate) hub: Arc<Hub>,
     pub(crate) shutdown: Shutdown,
@@ -142,7 +142,7 @@ impl Engine {
             advertised: Default::default(),
             layers: OnceLock::new(),
             #[cfg(feature = "skills")]
-            skills: super::skills::Skills::among(&catalog.entries),
+            skills: super::skill_index::SkillIndex::among(&catalog.entries),
             families: catalog.entries.iter().filter_map(Family::of).collect(),
             identity,
             server,

@@ -8,6 +8,7 @@ mod connection;
 mod dispatch;
 mod engine;
 mod entry;
+mod family;
 mod handlers;
 mod hooks;
 mod identify;
@@ -25,6 +26,8 @@ mod request;
 mod results;
 mod run_time_tools;
 mod settings;
+#[cfg(feature = "skills")]
+mod skill_index;
 #[cfg(feature = "skills")]
 mod skills;
 mod stages;

@@ -2,51 +2,15 @@
 
 use std::{
     collections::{HashMap, HashSet, hash_map},
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, OnceLock},
 };
 
-use super::{Engine, entry::Entry};
-use crate::{
-    Lock,
-    handler::{Origin, ToolSpec},
-    manifest::Kind,
-    schema::excerpt,
-    wire::ErrorData,
+use super::{
+    Engine,
+    entry::Entry,
+    family::{Family, Specs, leave_out},
 };
-
-/// One such handler.
-pub(super) struct Family {
-    entry: Arc<Entry>,
-    /// The last list, if it was the same for every caller, and the count of changes before it.
-    kept: Mutex<Option<(u64, Arc<Specs>)>>,
-}
-
-/// Each is compiled when it is first needed, so a call does not pay for the others.
-struct Specs {
-    in_order: Vec<(ToolSpec, OnceLock<Option<Arc<Entry>>>)>,
-    by_name: HashMap<String, usize>,
-}
-
-impl Family {
-    pub(super) fn of(entry: &Arc<Entry>) -> Option<Self> {
-        entry.is_family().then(|| Self { entry: entry.clone(), kept: Mutex::default() })
-    }
-
-    fn tool(&self, specs: &Specs, at: usize) -> Option<Arc<Entry>> {
-        let (spec, compiled) = &specs.in_order[at];
-        let compile =
-            || self.entry.for_spec(spec).inspect_err(|problem| leave_out(spec.name(), problem));
-        compiled.get_or_init(|| compile().ok().map(Arc::new)).clone()
-    }
-
-    fn named(&self, specs: &Specs, name: &str) -> Option<Arc<Entry>> {
-        self.tool(specs, *specs.by_name.get(name.strip_prefix(&self.entry.section.prefix)?)?)
-    }
-}
-
-fn leave_out(name: &str, problem: &str) {
-    tracing::warn!(tool = excerpt(name), problem, "left out a run-time tool");
-}
+use crate::{Lock, handler::Origin, manifest::Kind, wire::ErrorData};
 
 impl Engine {
     fn families_of<'a>(&'a self, origin: &'a Origin) -> impl Iterator<Item = &'a Family> {
