@@ -77,7 +77,8 @@ guards! {
     resources: Resources = "resources";
     /// The server has prompts.
     prompts: Prompts = "prompts";
-    /// The server has skills. Using them takes the Cargo feature `skills`.
+    /// The server has skills.
+    #[cfg_attr(not(feature = "skills"), allow(dead_code, reason = "its methods need that feature"))]
     skills: Skills = "extensions.io.modelcontextprotocol/skills";
     /// The server completes arguments.
     completions: Completions = "completions";
