@@ -51,7 +51,7 @@ pub fn rows(folder: &LitStr, parameters: &TokenStream, errors: &mut Errors) -> T
     let stray = files
         .iter()
         .filter(|it| !is_in_a_skill(it))
-        .find(|it| it.path.to_lowercase().ends_with(".md") && !it.path.ends_with("README.md"));
+        .find(|it| it.path.to_lowercase().contains(".md") && !it.path.ends_with("README.md"));
     match stray {
         _ if files.iter().any(|it| it.path == ENTRY) => {
             report("", "this is one skill: name the folder above it".into())
@@ -77,7 +77,14 @@ pub fn rows(folder: &LitStr, parameters: &TokenStream, errors: &mut Errors) -> T
     quote!(&[#(#rows),*])
 }
 
-/// Hidden files are left out. `Err` has the path and what is wrong with it.
+/// What editors and interpreters leave behind.
+fn is_litter(name: &str) -> bool {
+    name.starts_with('.')
+        || name.ends_with('~')
+        || ["__pycache__", "node_modules", "Thumbs.db"].contains(&name)
+}
+
+/// `Err` has the path and what is wrong with it.
 fn files_in(root: &Path) -> Result<Vec<File>, (String, String)> {
     root.is_dir().ok_or_else(|| {
         (
@@ -87,7 +94,7 @@ fn files_in(root: &Path) -> Result<Vec<File>, (String, String)> {
     })?;
     let entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
     let mut files = Vec::new();
-    for entry in entries.filter_entry(|it| !it.file_name().as_encoded_bytes().starts_with(b".")) {
+    for entry in entries.filter_entry(|it| !is_litter(&it.file_name().to_string_lossy())) {
         let (entry, size) = entry
             .and_then(|it| Ok((it.metadata()?.len(), it)))
             .map(|it| (it.1, it.0))
@@ -116,8 +123,7 @@ fn within_limits(skill: &str, files: &[File]) -> Result<(), String> {
         files.iter().filter(|it| it.path.starts_with(skill)).map(|it| it.bytes).collect();
     (sizes.len() <= MOST_FILES && sizes.iter().sum::<u64>() <= MOST_BYTES).ok_or_else(|| {
         format!(
-            "hosts take at most {MOST_FILES} files and {} MiB in one skill: split it",
-            MOST_BYTES >> 20
+            "its skill has {} files of {} bytes, and hosts take at most {MOST_FILES} and {MOST_BYTES}: split it", sizes.len(), sizes.iter().sum::<u64>()
         )
     })
 }
@@ -132,8 +138,15 @@ fn frontmatter(file: &Path) -> Result<(Value, usize), String> {
         .ok_or("it must begin with its `name` and `description`, between two lines of `---`")?;
     // The empty first line keeps the parser's line numbers right.
     let yaml: String = ["\n"].into_iter().chain(lines.take_while(|it| !is_fence(it))).collect();
+    let description = yaml
+        .lines()
+        .find_map(|it| it.strip_prefix("description:"))
+        .unwrap_or_default()
+        .trim_start();
+    (description.starts_with(['"', '\'', '|', '>']) || !description.contains(" #"))
+        .ok_or("YAML would cut its `description` off at the `#`: put it in quotes")?;
     let parsed = yaml_serde::from_str::<yaml_serde::Value>(&yaml).map_err(|error| {
-        format!("its frontmatter is not YAML, so quote any value that has a `:` or a `#`: {error}")
+        format!("its frontmatter is not YAML: {error}. A value with a `:` needs quotes")
     })?;
     let fields = serde_json::to_value(parsed)
         .map_err(|error| format!("its frontmatter has no JSON form: {error}"))?;
@@ -152,10 +165,12 @@ fn check(fields: &Value, folder: &str) -> Result<(), String> {
     };
     (folder.chars().count() <= 64 && folder.split('-').all(is_word))
         .ok_or("a skill's name has up to 64 lower-case letters and digits, with single hyphens between: rename its folder")?;
-    (fields["name"] == folder)
-        .ok_or_else(|| format!("its name must be that of its folder: write `name: {folder}`"))?;
-    has_text("description", 1024)
-        .ok_or("it needs a `description` of up to 1,024 characters, which says when to use it")?;
+    (fields["name"] == folder).ok_or_else(|| {
+        format!("its name must be that of its folder: write `name: \"{folder}\"`")
+    })?;
+    has_text("description", 1024).ok_or(
+        "it needs a `description`, a text of up to 1,024 characters, which says when to use it",
+    )?;
     (fields.get("compatibility").is_none() || has_text("compatibility", 500))
         .ok_or("`compatibility` is a text of up to 500 characters")?;
     Ok(fields

@@ -83,6 +83,11 @@ fn a_scope_hides_skills_from_other_callers() {
             (uris(&listed["skills"]).len(), &listed["cacheScope"]),
             (count, &json!("private"))
         );
+        let files = client.request("resources/list", json!({})).result().clone();
+        assert_eq!(
+            (uris(&files["resources"]).len(), &files["cacheScope"]),
+            (2 * count, &json!("private"))
+        );
         let asked = [
             ("skills/get", uri),
             ("resources/read", uri),

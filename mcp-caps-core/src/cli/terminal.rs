@@ -33,7 +33,7 @@ pub(super) fn harmless(text: &str) -> String {
     shown
 }
 
-fn shown(value: &Value) -> String {
+pub(super) fn shown(value: &Value) -> String {
     harmless(&value.as_str().map_or_else(|| value.to_string(), Into::into))
 }
 
@@ -198,9 +198,14 @@ impl Attendant for Terminal {
 
     fn notice(&mut self, method: &str, params: &Value) {
         match method {
-            "notifications/message" => {
-                self.say(&format!("{}: {}", shown(&params["level"]), shown(&params["data"])))
-            }
+            "notifications/message" => self.say(
+                &["level", "logger", "data"]
+                    .iter()
+                    .filter_map(|it| params.get(it))
+                    .map(shown)
+                    .collect::<Vec<_>>()
+                    .join(": "),
+            ),
             "notifications/progress" => {
                 let (done, words) = (
                     params["progress"].as_f64().unwrap_or_default(),

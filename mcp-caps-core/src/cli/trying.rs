@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::{
     common::{Failure, flag, print_to},
     hosts,
-    terminal::{Terminal, harmless},
+    terminal::{Terminal, harmless, shown},
     values,
 };
 use crate::{
+    schema::members,
     server::{Engine, Server},
     testing::{Response, TestClient},
     transport::stdio::take_streams,
@@ -83,6 +84,9 @@ pub(super) fn run(
             parts(&response).map(|it| if it.ends_with('\n') { it } else { it + "\n" }).collect()
         }
     };
+    for page in members(&response.error()["data"]["elicitations"]) {
+        eprintln!("{}: {}", shown(&page["message"]), shown(&page["url"]));
+    }
     print_to(output, &harmless(&printed))?;
     Ok(failure
         .inspect(|it| eprintln!("error: {}", harmless(it)))

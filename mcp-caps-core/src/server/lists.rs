@@ -50,7 +50,10 @@ pub(super) fn resources(mut request: Request<'_>) -> Result<Served, ErrorData> {
     let (page, origin) = (Page::asked("resources", &request)?, request.origin);
     Ok(Served::later(async move {
         let mut resources = Vec::<Cow<'_, str>>::new();
-        let mut varies = false;
+        let mut varies = engine
+            .catalog
+            .of_kind(Kind::Resource)
+            .any(|it| it.is_private && it.handler.resource.skill.is_some());
         for entry in &entries {
             varies |= entry.shim.instances.is_some() && entry.is_private;
             if entry.handler.resource.uri.is_fixed() {
@@ -111,7 +114,9 @@ impl Engine {
             self.is_cleared(entry, origin)
                 && (!origin.revision().has_handshake() || is_negotiated())
         };
-        self.hub.is_enabled(entry.index) && (!self.server.hides_unusable || is_usable())
+        // A skill's description is part of what its scope guards.
+        let may_hide = self.server.hides_unusable || entry.handler.resource.skill.is_some();
+        self.hub.is_enabled(entry.index) && (!may_hide || is_usable())
     }
 }
 

@@ -63,3 +63,12 @@ mod scope_without_skills {
     #[server(skills = "examples/skills", skills_scope = Read)]
     impl Desk {}
 }
+
+mod description_cut_off {
+    use mcp_caps::prelude::*;
+
+    struct Desk;
+
+    #[server(skills = "examples/skills")]
+    impl Desk {}
+}

@@ -24,9 +24,13 @@ use crate::{
 /// The longest request id, as JSON, that is written into the ids of its events.
 const LONGEST_ID: usize = 96;
 
-fn lost(id: &Id) -> Vec<u8> {
+fn replica_gone() -> ErrorData {
     let problem = "The replica that ran this call has stopped, or is out of reach. Start the call again, from its beginning.";
-    Outgoing::Reply(id, Err(ErrorData::internal_error(problem, None))).into_bytes()
+    ErrorData::internal_error(problem, None)
+}
+
+fn lost(id: &Id) -> Vec<u8> {
+    Outgoing::Reply(id, Err(replica_gone())).into_bytes()
 }
 
 impl Replica {
@@ -76,9 +80,11 @@ impl Replica {
                         (session.into(), id.clone(), answer.as_ref().err().cloned());
                     let errand =
                         Errand::Answer { session, id, error, sender: StoredSender::of(sender) };
-                    self.requests
+                    let taken = self
+                        .requests
                         .ask(replica, &errand, answer.as_ref().map_or("", |it| it.get()).as_bytes())
                         .await?;
+                    taken.ok_or_else(replica_gone)?;
                 }
                 Message::Notification(method, params)
                     if method == "notifications/cancelled"
