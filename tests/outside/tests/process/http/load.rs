@@ -214,6 +214,9 @@ fn one_callers_unfetched_results_stop_their_new_tasks_and_nobody_elses() {
     assert_eq!(start("ada")["result"]["resultType"], "task");
     let get =
         json!({ "jsonrpc": "2.0", "id": 1, "method": "tasks/get", "params": { "taskId": first } });
-    let kept = post(address, &[("user", "bob")], &stateless(get)).next();
+    // A later task may have been the first to end.
+    let mut polls =
+        attempts().map(|_| post(address, &[("user", "bob")], &stateless(get.clone())).next());
+    let kept = polls.find(|it| it["result"]["status"] != "working").unwrap();
     assert_eq!(text(&kept["result"]).len(), 2 * MIB);
 }
