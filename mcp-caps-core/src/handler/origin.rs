@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Caller, Level};
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     quota::Owner,
     schema::Object,
     telemetry::Subject,
-    vocabulary::{Capability, Negotiation},
+    vocabulary::{Capability, Negotiation, Revision},
     wire::Id,
 };
 
@@ -154,6 +154,11 @@ impl Origin {
         }
     }
 
+    /// For work that no client has declared anything for.
+    pub(crate) fn undeclared() -> Self {
+        Self::new(Client::new(Negotiation::new(Revision::V2026_07_28, json!({})), Value::Null))
+    }
+
     pub(crate) fn negotiation(&self) -> &Negotiation {
         &self.client.negotiation
     }
@@ -162,7 +167,7 @@ impl Origin {
         self.sender.caller.as_ref()
     }
 
-    pub(crate) fn revision(&self) -> crate::vocabulary::Revision {
+    pub(crate) fn revision(&self) -> Revision {
         self.negotiation().revision()
     }
 

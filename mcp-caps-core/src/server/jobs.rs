@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Instrument;
 
 use super::{Engine, entry::Entry};
 use crate::{
     asking::{drivers::Run, with_steps},
-    handler::{
-        CallState, Caller, Client, Origin, Produced, Result, Returned, Signal, param::Params,
-    },
+    handler::{CallState, Caller, Origin, Produced, Result, Returned, Signal, param::Params},
     manifest::{Driver, Kind, Role, Slot},
     quota::Share,
     scheduler::{self, Blocking, catching},
     telemetry::Observation,
-    vocabulary::{Capability, Negotiation, Revision},
+    vocabulary::Capability,
 };
 
 /// A place in what a shutdown waits for, and the share of the held bytes that the arguments take.
@@ -104,9 +101,7 @@ impl Engine {
     /// Starts the `#[background]` jobs. They are cancelled when the server closes.
     pub(crate) fn start_background_jobs(self: &Arc<Self>) {
         for entry in self.catalog.of_kind(Kind::Background) {
-            let nobody =
-                Client::new(Negotiation::new(Revision::V2026_07_28, json!({})), Value::Null);
-            let call = self.new_call(entry, Origin::new(nobody), Observation::default());
+            let call = self.new_call(entry, Origin::undeclared(), Observation::default());
             let slots = entry.handler.parameters.iter().map(|_| None).collect();
             let can_stop = !entry.shim.body.is_plain()
                 || entry.handler.parameters.iter().any(|it| matches!(it.role, Role::Context));

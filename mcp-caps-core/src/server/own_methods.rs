@@ -13,9 +13,9 @@ use super::{
 };
 use crate::{
     asking::drivers::Exchange,
-    handler::{Client, Data, Origin, Produced, Result, Sender},
+    handler::{Data, Origin, Produced, Result, Sender},
     schema::{Arguments, Object},
-    vocabulary::{Negotiation, Revision},
+    vocabulary::Revision,
     wire::{ErrorData, JsonObject, Params, meta},
 };
 
@@ -44,10 +44,7 @@ impl Connection {
     ) {
         let starting = || {
             let origin = match self.handshake_client() {
-                None if !params.meta.has(meta::VERSION) => Origin::new(Client::new(
-                    Negotiation::new(Revision::V2026_07_28, json!({})),
-                    Value::Null,
-                )),
+                None if !params.meta.has(meta::VERSION) => Origin::undeclared(),
                 client => identify::origin(client, &params.meta)?,
             };
             let origin = Origin { sender, meta: Some(params.meta.to_object()?.into()), ..origin };
